@@ -1,0 +1,1 @@
+"""Galerne, a configuration server for fleets of machines."""

@@ -1,0 +1,1 @@
+"""Users, tokens, rights and the encryption of secrets."""

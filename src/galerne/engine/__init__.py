@@ -1,0 +1,1 @@
+"""The rules of Galerne as pure code: no SQL, clock or network."""

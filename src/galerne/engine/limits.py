@@ -1,0 +1,7 @@
+"""The sizes past which Galerne refuses its input."""
+
+MAX_DICTIONARY_BYTES = 10 * 1024 * 1024
+MAX_VARIABLES = 50_000
+MAX_INHERITANCE_DEPTH = 100
+MAX_VALUE_BYTES = 1024 * 1024
+MAX_INTEGER = 2**63 - 1

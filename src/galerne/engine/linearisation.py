@@ -1,0 +1,75 @@
+"""C3 linearisation: the order in which ancestors are asked.
+
+      base
+     /    \\       ddt(essl, site) gives ddt, essl, site, base. `essl` beats `site` because it is listed
+   essl   site     first, and `site` beats `base` because a child always beats its ancestors, although
+     \\    /       `base` is also reached through `essl`.
+      ddt
+"""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+
+from galerne.engine.limits import MAX_INHERITANCE_DEPTH
+from galerne.errors import InvalidError, some
+
+
+def merge(orders: Sequence[Sequence[str]], subject: str) -> tuple[str, ...]:
+    """One order that keeps all the given ones."""
+    pending = [list(reversed(order)) for order in orders if order]
+    waiting = Counter(name for order in pending for name in order[:-1])
+    merged: list[str] = []
+    while pending:
+        head = next((order[-1] for order in pending if not waiting[order[-1]]), None)
+        if head is None:
+            rivals = list(dict.fromkeys(order[-1] for order in pending))
+            raise InvalidError(
+                f"{subject}: contradictory inheritance order between {some(rivals)}; "
+                "list each child before its ancestors, and the others in the same order everywhere"
+            )
+        merged.append(head)
+        for order in pending:
+            if order[-1] == head:
+                order.pop()
+                if order:
+                    waiting[order[-1]] -= 1
+        pending = [order for order in pending if order]
+    return tuple(merged)
+
+
+class Lineages:
+    """The lineage of each name of a graph, itself first, computed once.
+
+    `fallback` names an ancestor that comes after the parents without being listed among them.
+    """
+
+    def __init__(
+        self,
+        kind: str,
+        parents: Callable[[str], Sequence[str]],
+        fallback: Callable[[str], str | None] = lambda _: None,
+    ) -> None:
+        self._kind, self._parents, self._fallback = kind, parents, fallback
+        self._known: dict[str, tuple[str, ...]] = {}
+        self._depth: dict[str, int] = {}
+
+    def of(self, name: str, path: tuple[str, ...] = ()) -> tuple[str, ...]:
+        if known := self._known.get(name):
+            return known
+        if name in path:
+            cycle = " → ".join((*path[path.index(name) :], name))
+            raise InvalidError(f"Inheritance cycle between {self._kind}s: {cycle}; remove one parent")
+        if len(path) >= MAX_INHERITANCE_DEPTH:
+            raise self._too_deep(path[0])
+        parents, fallback = self._parents(name), self._fallback(name)
+        above = [*parents, fallback] if fallback else parents
+        orders = [self.of(parent, (*path, name)) for parent in above]
+        depth = 1 + max((self._depth[parent] for parent in above), default=0)
+        if depth > MAX_INHERITANCE_DEPTH:
+            raise self._too_deep(name)
+        self._depth[name] = depth
+        lineage = self._known[name] = (name, *merge([*orders, parents], f"{self._kind}/{name}"))
+        return lineage
+
+    def _too_deep(self, name: str) -> InvalidError:
+        return InvalidError(f"{self._kind}/{name} has more than {MAX_INHERITANCE_DEPTH} levels of inheritance")

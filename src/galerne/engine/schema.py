@@ -1,0 +1,154 @@
+"""What a model's dictionaries declare, once flattened.
+
+A schema is plain data with every implicit rule already applied: defaults of types and choices, implicit
+mandatory, modes, and conditions on families and masters handed down to their variables.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from galerne.engine.values import Scalar, Value
+
+Mode = Literal["basic", "normal", "expert"]
+Effect = Literal["disabled", "hidden", "frozen", "mandatory"]
+
+
+@dataclass(frozen=True, slots=True)
+class Origin:
+    model: str
+    dictionary: str
+    """The file's name, without its folder."""
+    line: int
+
+    def __str__(self) -> str:
+        return f"{self.dictionary}:{self.line}"
+
+
+@dataclass(frozen=True, slots=True)
+class Param:
+    """An argument: the literal `value`, or the current value of `variable`. Positional when it has no `name`."""
+
+    name: str | None = None
+    value: Value = None
+    variable: str | None = None
+    omit_if_disabled: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Calculation:
+    function: str
+    params: tuple[Param, ...]
+    origin: Origin
+    auto: bool = False
+    """`auto` decides the value; `fill` only proposes one."""
+
+
+@dataclass(frozen=True, slots=True)
+class Check:
+    function: str
+    params: tuple[Param, ...]
+    origin: Origin
+    warning: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Condition:
+    """Fires when `source` is one of `values`, or none of them if `negated`. Null in `values` stands for empty.
+
+    With no `source` (a `fallback` on an undeclared variable) it always fires.
+    """
+
+    effect: Effect
+    source: str | None
+    values: tuple[Scalar, ...]
+    negated: bool
+    origin: Origin
+
+
+@dataclass(frozen=True, slots=True)
+class Separator:
+    text: str
+    never_hidden: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Variable:
+    name: str
+    origin: Origin
+    type: str = "string"
+    family: str = "general"
+    description: str = ""
+    help: str = ""
+    mode: Mode = "normal"
+    separator: Separator | None = None
+    multi: bool = False
+    """True for masters and slaves too."""
+    master: str | None = None
+    """Set on a slave."""
+    slaves: tuple[str, ...] = ()
+    """Set on a master."""
+    multi_cells: bool = False
+    """A slave that holds a list in each row."""
+    default: Value = None
+    """Of the right type. A tuple for a multi; for a slave, the default of one cell."""
+    choices: tuple[Scalar, ...] | None = None
+    """From `valid_enum`, or from the type (`oui/non`)."""
+    open_choices: bool = False
+    """The choices are suggestions."""
+    mandatory: bool = False
+    hidden: bool = False
+    """Statically hidden, itself or through its family, with no condition that overrides it."""
+    disabled: bool = False
+    auto_save: bool = False
+    auto_freeze: bool = False
+    calculation: Calculation | None = None
+    """A pure or random function."""
+    probe: Calculation | None = None
+    """A function that reads the machine, or an unknown one. While it applies it replaces `calculation`."""
+    checks: tuple[Check, ...] = ()
+    """Known checks, other than `valid_enum` and `obligatoire`."""
+    conditions: tuple[Condition, ...] = ()
+    """Its own, its family's and its master's."""
+    redefinitions: tuple[Origin, ...] = ()
+
+    def inputs(self) -> tuple[str, ...]:
+        """The variables that its value depends on. These links may not form a cycle.
+
+        Checks and the `hidden` and `mandatory` conditions are left out: they never alter a value.
+        """
+        names = [self.master, *(c.source for c in self.conditions if c.effect in ("disabled", "frozen"))]
+        for call in (self.probe, self.calculation):
+            names += [param.variable for param in call.params] if call else []
+        return tuple(dict.fromkeys(name for name in names if name))
+
+
+@dataclass(frozen=True, slots=True)
+class Family:
+    name: str
+    """Normalised: `relais_reseau`."""
+    label: str
+    help: str = ""
+    icon: str = ""
+    mode: Mode = "normal"
+
+
+@dataclass(frozen=True, slots=True)
+class Component:
+    """A file, service, package, container or other record. It is active unless one of its conditions fires."""
+
+    kind: str
+    """The element's name."""
+    name: str
+    origin: Origin
+    container: str | None = None
+    attributes: tuple[tuple[str, str], ...] = ()
+    conditions: tuple[Condition, ...] = ()
+
+
+@dataclass(frozen=True)
+class Schema:
+    variables: Mapping[str, Variable] = field(default_factory=dict)
+    """In display order: by family, with each master's slaves right after it."""
+    families: Mapping[str, Family] = field(default_factory=dict)
+    components: tuple[Component, ...] = ()

@@ -1,0 +1,33 @@
+"""Values as the engine holds them: immutable and hashable, with tuples for lists."""
+
+from typing import Any, TypeAlias
+
+Scalar: TypeAlias = None | bool | int | float | str
+Value: TypeAlias = Scalar | tuple[Scalar | tuple[Scalar, ...], ...]
+"""A list nests once at most: a column whose cells are lists."""
+
+MASK = "********"
+"""Stands for a secret in every output. Sent back, it keeps the secret."""
+
+
+class Sealed(str):
+    """The cipher text of a secret that the server's key cannot open. It is stored back as it is, and never checked."""
+
+    __slots__ = ()
+
+
+def frozen(value: Any) -> Any:
+    """JSON data with its lists turned into tuples."""
+    return tuple(map(frozen, value)) if isinstance(value, list | tuple) else value
+
+
+def plain(value: Any) -> Any:
+    """A value with its tuples turned into lists."""
+    return [plain(item) for item in value] if isinstance(value, tuple) else value
+
+
+def is_empty(value: Value) -> bool:
+    """What a mandatory variable may not be: null, `""`, no item, or a list with an empty item. `0` is not empty."""
+    if isinstance(value, tuple):
+        return not value or any(map(is_empty, value))
+    return value is None or value == ""
