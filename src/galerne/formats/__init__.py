@@ -1,0 +1,1 @@
+"""The files that Galerne reads and writes, other than Creole ones."""
