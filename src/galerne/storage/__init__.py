@@ -1,0 +1,1 @@
+"""SQL storage, on SQLite or PostgreSQL. Each owner has its own `tables.py` and `migrations/`."""

@@ -1,0 +1,178 @@
+"""Transactions and locks that behave the same on SQLite and PostgreSQL."""
+
+import hashlib
+import sqlite3
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Self
+
+from sqlalchemy import URL, Connection, Table, exc, func, select
+from sqlalchemy.dialects import postgresql, sqlite
+
+from galerne.errors import GalerneError, UnavailableError
+from galerne.storage import migration
+from galerne.storage.engines import LOCK_WAIT_SECONDS, open_engine, outage
+
+
+class _ThisThread(threading.local):
+    def __init__(self) -> None:
+        self.locks: set[str] = set()
+        self.locking: Connection | None = None
+        """The connection that holds this thread's advisory locks."""
+        self.writing = False
+
+
+class Database:
+    """A database that cannot answer raises `UnavailableError`, and is tried afresh at the next use."""
+
+    def __init__(self, url: str) -> None:
+        self.engine = open_engine(url)
+        self.shared: bool = self.engine.dialect.name == "postgresql"
+        """Whether other processes may write to it."""
+        self._locks: dict[str, threading.Lock] = {}
+        self._only_writer = threading.Lock()
+        self._thread = _ThisThread()
+        self._on_commit: dict[Connection, dict[Callable[[], object], None]] = {}
+
+    @classmethod
+    def sqlite(cls, path: Path | str) -> Self:
+        return cls(URL.create("sqlite", database=str(path)).render_as_string())
+
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
+        """One consistent snapshot, taken at the first query. It never blocks a writer."""
+        with self._outages(), self.engine.connect() as conn:
+            if self.shared:
+                conn.execution_options(isolation_level="REPEATABLE READ", postgresql_readonly=True)
+            else:
+                conn.exec_driver_sql("BEGIN")
+            yield conn
+
+    @contextmanager
+    def write(self) -> Iterator[Connection]:
+        """One transaction, durable once the block ends. Writers are concurrent on PostgreSQL: see `exclusive`."""
+        if self._thread.writing:
+            raise RuntimeError("A write cannot start inside another; pass its connection instead")
+        with self._outages(), ExitStack() as stack:
+            if not self.shared:  # SQLite's own waiting is by polling, which starves some writers.
+                stack.enter_context(_held(self._only_writer))
+            # Writing through the connection that holds the lock means that losing the lock loses the write too.
+            conn = self._locking() or stack.enter_context(self.engine.connect())
+            callbacks = self._on_commit[conn] = {}
+            self._thread.writing = True
+            try:
+                with conn.begin():
+                    if not self.shared:
+                        conn.exec_driver_sql("BEGIN IMMEDIATE")
+                    yield conn
+            finally:
+                self._thread.writing = False
+                del self._on_commit[conn]
+        for callback in callbacks:
+            callback()
+
+    def after_commit(self, conn: Connection, callback: Callable[[], object]) -> None:
+        """Calls back, once, when the write that `conn` belongs to has committed."""
+        self._on_commit[conn][callback] = None
+
+    @contextmanager
+    def exclusive(self, name: str) -> Iterator[None]:
+        """Keeps out the other threads and processes that ask for this name. Re-entrant. Take it before `write`."""
+        if name in self._thread.locks:
+            yield
+            return
+        if self._thread.writing:
+            raise RuntimeError("A lock is taken before a write, not inside it")
+        with _held(self._locks.setdefault(name, threading.Lock())), ExitStack() as stack:
+            if self.shared:
+                stack.enter_context(self._advisory_lock(name))
+            self._thread.locks.add(name)
+            stack.callback(self._thread.locks.remove, name)
+            yield
+
+    def insert(self, table: Table) -> "postgresql.Insert | SqliteInsert":
+        """An INSERT that offers `on_conflict_do_nothing` and `on_conflict_do_update`."""
+        return postgresql.insert(table) if self.shared else sqlite.insert(table)
+
+    def migrate(self, owner: str, folder: Path) -> None:
+        """Brings the owner's tables to the last of the Alembic revisions in the folder."""
+        with self.read() as conn:
+            if migration.is_current(conn, owner, folder):
+                return
+        with self.exclusive("migration"), self.write() as conn:
+            if not migration.is_current(conn, owner, folder):
+                migration.upgrade(conn, owner, folder)
+
+    def ping(self) -> None:
+        """Raises `UnavailableError` unless the database answers."""
+        with self.read() as conn:
+            conn.exec_driver_sql("SELECT 1")
+
+    def checkpoint(self) -> None:
+        """Empties SQLite's log, which still holds what was just deleted or overwritten."""
+        if not self.shared:
+            with self._outages(), _held(self._only_writer), self.engine.connect() as conn:
+                conn.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+    def _locking(self) -> Connection | None:
+        conn = self._thread.locking
+        if conn is not None and conn.invalidated:
+            raise UnavailableError("The database is unavailable: the connection was lost")
+        return conn
+
+    @contextmanager
+    def _advisory_lock(self, name: str) -> Iterator[None]:
+        key = int.from_bytes(hashlib.sha256(f"galerne:{name}".encode()).digest()[:8], signed=True)
+        with self._outages(), ExitStack() as stack:
+            conn = self._locking()
+            if conn is None:
+                conn = self._thread.locking = stack.enter_context(self.engine.connect())
+                stack.callback(setattr, self._thread, "locking", None)
+            with conn.begin():
+                conn.execute(select(func.pg_advisory_lock(key)))
+            try:
+                yield
+            finally:
+                _unlock(conn, key)
+
+    @contextmanager
+    def _outages(self) -> Iterator[None]:
+        try:
+            yield
+        except exc.SQLAlchemyError as error:
+            if reason := outage(error):
+                raise UnavailableError(f"The database is unavailable: {reason}") from None
+            if getattr(getattr(error, "orig", None), "sqlite_errorcode", None) in _DAMAGED:
+                path = self.engine.url.database
+                raise GalerneError(f"{path} is damaged, or is not a database; restore a backup") from None
+            raise
+
+
+SqliteInsert = sqlite.Insert  # Inside the class, `sqlite` names the constructor.
+_DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+
+def _unlock(conn: Connection, key: int) -> None:
+    """Never fails: what was committed under the lock stays committed, and a closed connection holds no lock."""
+    if conn.invalidated:
+        return
+    try:
+        with conn.begin():
+            conn.execute(select(func.pg_advisory_unlock(key)))
+    except exc.SQLAlchemyError:
+        conn.invalidate()
+
+
+@contextmanager
+def _held(lock: threading.Lock) -> Iterator[None]:
+    if not lock.acquire(timeout=LOCK_WAIT_SECONDS):
+        raise UnavailableError("The database is busy with a long write; try again")
+    try:
+        yield
+    finally:
+        lock.release()

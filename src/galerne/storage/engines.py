@@ -1,0 +1,122 @@
+"""How each kind of database is opened, and what its failures mean."""
+
+import os
+import sqlite3
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import URL, Engine, create_engine, event, exc, make_url
+from sqlalchemy.engine import ExceptionContext
+
+from galerne.errors import InvalidError
+
+LOCK_WAIT_SECONDS = 120
+"""A writer may queue behind a change to a whole fleet."""
+
+_POOL: dict[str, Any] = {"pool_size": 8, "pool_use_lifo": True, "pool_timeout": 10, "hide_parameters": True}
+_NETWORK = {
+    "application_name": "galerne",
+    "client_encoding": "utf8",
+    "connect_timeout": "3",
+    "keepalives_idle": "5",
+    "keepalives_interval": "2",
+    "keepalives_count": "3",
+    "tcp_user_timeout": "10000",
+}
+_SQLITE_OUTAGES = {
+    sqlite3.SQLITE_BUSY,
+    sqlite3.SQLITE_CANTOPEN,
+    sqlite3.SQLITE_FULL,
+    sqlite3.SQLITE_IOERR,
+    sqlite3.SQLITE_LOCKED,
+    sqlite3.SQLITE_READONLY,
+}
+_READ_ONLY, _OVER_A_LIMIT, _ABOUT_VALUES = "25006", "54", ("22", "23")  # PostgreSQL's error codes and classes.
+
+
+def open_engine(address: str) -> Engine:
+    try:
+        url = make_url(address)
+    except (exc.ArgumentError, ValueError):
+        raise InvalidError("The database URL is malformed; write postgresql://USER:PASSWORD@HOST/NAME") from None
+    if url.drivername in ("postgres", "postgresql", "postgresql+psycopg"):
+        return _postgresql(url)
+    if url.drivername == "sqlite" and url.database and url.database != ":memory:":
+        return _sqlite(url, Path(url.database))
+    raise InvalidError("The database URL must start with postgresql://, or be sqlite:///PATH")
+
+
+def outage(error: exc.SQLAlchemyError) -> str | None:
+    """Why the database cannot answer for now; None when the statement itself is at fault."""
+    if isinstance(error, exc.TimeoutError):
+        return "all its connections are busy"
+    if not isinstance(error, exc.DBAPIError):
+        return None
+    if isinstance(error.orig, sqlite3.Error):
+        down = getattr(error.orig, "sqlite_errorcode", 0) & 0xFF in _SQLITE_OUTAGES
+    else:
+        code = getattr(error.orig, "sqlstate", None) or ""
+        down = isinstance(error, exc.OperationalError) and not code.startswith(_OVER_A_LIMIT)
+        down = down or error.connection_invalidated or code == _READ_ONLY
+    return str(error.orig).partition("\n")[0] if down else None
+
+
+def _postgresql(url: URL) -> Engine:
+    if "@" in (url.host or ""):  # The end of the password would be shown as the host in every error.
+        raise InvalidError("The database URL is malformed; in a password, write @ as %40")
+    defaults = {key: value for key, value in _NETWORK.items() if key not in url.query}
+    engine = create_engine(
+        url.set(drivername="postgresql+psycopg"), connect_args=defaults, pool_pre_ping=True, max_overflow=16, **_POOL
+    )
+
+    @event.listens_for(engine, "connect")
+    def configure(connection: Any, _: Any) -> None:
+        connection.execute(f"SET lock_timeout = '{LOCK_WAIT_SECONDS}s'")
+        connection.commit()
+
+    event.listen(engine, "handle_error", _drop_values)
+    return engine
+
+
+def _drop_values(context: ExceptionContext) -> None:
+    """PostgreSQL quotes the values and the rows that it refuses, and those may be secrets."""
+    original: Any = context.original_exception
+    code = getattr(original, "sqlstate", None)
+    if not code:
+        return
+    about = original.diag
+    if code.startswith(_ABOUT_VALUES):
+        names = (type(original).__name__, about.table_name, about.column_name, about.constraint_name)
+        original.args = (" ".join(filter(None, names)),)
+    else:
+        original.args = (about.message_primary,)
+    if context.sqlalchemy_exception is not None:
+        context.sqlalchemy_exception.args = original.args
+
+
+def _sqlite(url: URL, path: Path) -> Engine:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+        # Closing any descriptor of an open database would drop this process's locks on it, so only create.
+        if not path.exists():
+            os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
+        if not path.is_file():
+            raise InvalidError(f"The database {path} is not a file")
+        path.chmod(0o600)  # SQLite gives the same mode to the log beside it.
+    except OSError as error:
+        raise InvalidError(f"Cannot open the database {path}: {error.strerror}") from None
+    options = {"isolation_level": None, "check_same_thread": False, "timeout": 30}
+    engine = create_engine(url, connect_args=options, max_overflow=-1, **_POOL)
+
+    @event.listens_for(engine, "connect")
+    def configure(connection: sqlite3.Connection, _: Any) -> None:
+        for setting in (
+            "journal_mode=WAL",
+            "synchronous=FULL",
+            "secure_delete=ON",
+            "foreign_keys=ON",
+            f"journal_size_limit={64 << 20}",
+        ):
+            connection.execute(f"PRAGMA {setting}")
+
+    return engine

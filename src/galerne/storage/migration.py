@@ -1,0 +1,49 @@
+"""Runs one owner's Alembic revisions. Alembic is slow to import, so it is loaded only when there is work for it."""
+
+import re
+import threading
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import Connection, column, inspect, select, table
+
+from galerne.errors import ConflictError
+
+_DECLARATION = re.compile(r"""^(revision|down_revision)\b[^=\n]*=\s*["']([^"']+)["']""", re.MULTILINE)
+_ALEMBIC = threading.Lock()  # `alembic.op` is one global.
+
+
+def version_table(owner: str) -> str:
+    return f"alembic_version_{owner}"
+
+
+def is_current(conn: Connection, owner: str, folder: Path) -> bool:
+    declared = [found for file in folder.glob("*.py") for found in _DECLARATION.findall(file.read_text("utf-8"))]
+    known = {name for _, name in declared}
+    if not known:
+        raise FileNotFoundError(f"No migration in {folder}")
+    if not inspect(conn).has_table(version_table(owner)):
+        return False
+    stored: set[str] = set(conn.scalars(select(table(version_table(owner), column("version_num")))))
+    if unknown := stored - known:
+        raise ConflictError(
+            f"The database was written by a newer release of Galerne (its {owner} tables are at version "
+            f"{max(unknown)}); upgrade Galerne, or restore a backup"
+        )
+    return stored == known - {name for key, name in declared if key == "down_revision"}
+
+
+def upgrade(conn: Connection, owner: str, folder: Path) -> None:
+    """Runs in the caller's transaction, so an interrupted upgrade leaves nothing behind."""
+    from alembic.config import Config
+    from alembic.runtime.environment import EnvironmentContext
+    from alembic.script import ScriptDirectory
+
+    scripts = ScriptDirectory(folder, version_locations=[folder])
+
+    def steps(current: Any, _: Any) -> Any:
+        return scripts._upgrade_revs("head", current)
+
+    with _ALEMBIC, EnvironmentContext(Config(), scripts, fn=steps) as environment:
+        environment.configure(connection=conn, version_table=version_table(owner), transactional_ddl=True)
+        environment.run_migrations()

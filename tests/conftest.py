@@ -1,0 +1,42 @@
+"""Real databases and a real bus, for any test that asks."""
+
+import pytest
+
+from galerne.storage.database import Database
+from tests.support.nats import Nats
+from tests.support.postgres import Postgres
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    """Shared by the whole run: a test that stops a server starts its own."""
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture
+def postgres_url(postgres):
+    url = postgres.create_database()
+    yield url
+    postgres.drop_database(url)
+
+
+@pytest.fixture
+def nats():
+    """One for each test: subjects and the stream have fixed names, and it starts in an instant."""
+    with Nats() as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database_url(request, tmp_path):
+    if request.param == "sqlite":
+        return f"sqlite:///{tmp_path / 'galerne.db'}"
+    return request.getfixturevalue("postgres_url")
+
+
+@pytest.fixture
+def database(database_url):
+    opened = Database(database_url)
+    yield opened
+    opened.close()

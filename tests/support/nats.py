@@ -1,0 +1,56 @@
+"""A private NATS server, with JetStream, on loopback."""
+
+import shutil
+import signal
+import socket
+import subprocess
+import tempfile
+from pathlib import Path
+
+from tests.support.needs import program
+from tests.support.waiting import free_port, wait_until
+
+
+class Nats:
+    """`with Nats() as server`. After `stop` or `kill`, `start` brings it back on the same port and data."""
+
+    def __init__(self, *options):
+        self._program, self._options, self._process = program("nats-server", "/usr/sbin"), options, None
+        self.port = free_port()
+        self.url = f"nats://127.0.0.1:{self.port}"
+        self.folder = Path(tempfile.mkdtemp(prefix="galerne-nats-"))
+
+    def start(self):
+        command = [self._program, "-a", "127.0.0.1", "-p", str(self.port), "-js", "-sd", self.folder, *self._options]
+        with (self.folder / "log").open("ab") as log:
+            self._process = subprocess.Popen(command, stdout=log, stderr=log)
+        wait_until(self._greets, "NATS to start", tolerate=OSError)
+        return self
+
+    def stop(self, how=signal.SIGINT):
+        if self._process:
+            self._process.send_signal(how)
+            self._process.wait(60)
+            self._process = None
+
+    def kill(self):
+        self.stop(signal.SIGKILL)
+
+    def close(self):
+        self.kill()
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+    def _greets(self):
+        assert self._process.poll() is None, (self.folder / "log").read_text()
+        with socket.create_connection(("127.0.0.1", self.port), timeout=2) as connection:
+            return connection.recv(4) == b"INFO"
+
+    def __enter__(self):
+        try:
+            return self.start()
+        except BaseException:
+            self.close()
+            raise
+
+    def __exit__(self, *_):
+        self.close()

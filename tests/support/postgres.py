@@ -1,0 +1,106 @@
+"""A private PostgreSQL server on loopback."""
+
+import contextlib
+import itertools
+import os
+import pwd
+import shutil
+import signal
+import subprocess
+import tempfile
+from pathlib import Path
+
+import psycopg
+
+from tests.support.needs import program
+from tests.support.waiting import free_port, wait_until
+
+
+class Postgres:
+    """`with Postgres() as server`. After `stop` or `kill`, `start` brings it back on the same port and data."""
+
+    password = "private-database-password"
+
+    def __init__(self):
+        installed = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
+        self.programs = Path(program("initdb", *installed)).resolve().parent
+        self.port = free_port()
+        self.folder = Path(tempfile.mkdtemp(prefix="galerne-postgres-"))
+        self._process, self._numbers, self._as_owner = None, itertools.count(1), {"cwd": self.folder}
+        if os.geteuid() == 0:  # PostgreSQL refuses to run as root.
+            owner = pwd.getpwnam("postgres")
+            os.chown(self.folder, owner.pw_uid, owner.pw_gid)
+            self._as_owner |= {"user": owner.pw_uid, "group": owner.pw_gid, "extra_groups": []}
+        (self.folder / "password").write_text(self.password)
+        (self.folder / "password").chmod(0o644)
+        options = ["-D", "data", "-U", "galerne", "-A", "password", "--pwfile=password", "-E", "UTF8", "--no-locale"]
+        subprocess.run([self.programs / "initdb", "-N", *options], check=True, capture_output=True, **self._as_owner)
+
+    def url(self, database="postgres"):
+        return f"postgresql://galerne:{self.password}@127.0.0.1:{self.port}/{database}"
+
+    def create_database(self):
+        """The URL of a new, empty database."""
+        name = f"test_{next(self._numbers)}"
+        self._run(f"CREATE DATABASE {name}")
+        return self.url(name)
+
+    def drop_database(self, url):
+        self._run(f"DROP DATABASE {url.rpartition('/')[2]} WITH (FORCE)")
+
+    def start(self):
+        # Without fsync a commit still survives the death of the process, which is all that tests can cause.
+        settings = ["listen_addresses=127.0.0.1", f"port={self.port}", "unix_socket_directories=", "fsync=off"]
+        settings += ["shared_buffers=32MB", "dynamic_shared_memory_type=mmap", "max_connections=200"]
+        command = [self.programs / "postgres", "-D", "data", *(part for one in settings for part in ("-c", one))]
+
+        def answers():
+            # It gives up at once while the processes of a killed server are still there.
+            if self._process is None or self._process.poll() is not None:
+                with (self.folder / "log").open("ab") as log:
+                    self._process = subprocess.Popen(command, stdout=log, stderr=log, **self._as_owner)
+            self._run("SELECT 1")
+            return True
+
+        wait_until(answers, "PostgreSQL to start", timeout=60, tolerate=psycopg.OperationalError)
+        return self
+
+    def stop(self, how=signal.SIGINT):
+        if self._process:
+            self._process.send_signal(how)
+            self._process.wait(60)
+            self._process = None
+
+    def kill(self):
+        """`kill -9` on the server and on each of its processes."""
+        pid = self._process.pid
+        self._process.send_signal(signal.SIGSTOP)
+        for child in _children(pid):
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(child, signal.SIGKILL)
+        self.stop(signal.SIGKILL)
+
+    def close(self):
+        self.stop(signal.SIGQUIT)
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+    def _run(self, statement):
+        with psycopg.connect(self.url(), autocommit=True, connect_timeout=5) as connection:
+            connection.execute(statement)
+
+    def __enter__(self):
+        try:
+            return self.start()
+        except BaseException:
+            self.close()
+            raise
+
+    def __exit__(self, *_):
+        self.close()
+
+
+def _children(pid):
+    for status in Path("/proc").glob("[0-9]*/stat"):
+        with contextlib.suppress(OSError):
+            if int(status.read_text().rpartition(")")[2].split()[1]) == pid:
+                yield int(status.parent.name)
