@@ -1,0 +1,66 @@
+"""The built-in functions that read the managed machine. Galerne never runs them: it only knows when they apply."""
+
+from typing import Any
+
+from galerne.engine.functions.base import Function
+from galerne.engine.functions.calculations import calc_broadcast, calc_network
+from galerne.engine.values import Value
+
+_ALWAYS = (
+    "auto_dns",
+    "auto_module",
+    "calc_container",
+    "calc_free_PE",
+    "check_free_space",
+    "device_type",
+    "get_lv_names",
+    "get_net_device",
+    "get_version",
+    "get_zone_name",
+    "is_instanciate",
+    "list_cdrom_devices",
+    "list_files",
+)
+
+
+def _condition_holds(*args: Value, condition: Value = None, parametre: Value = None, **kwargs: Value) -> bool:
+    return condition is None or str(parametre) == str(condition)
+
+
+def _method_is_dynamic(*args: Value, **kwargs: Value) -> bool:
+    given = (*args, *kwargs.values())
+    return not given or kwargs.get("method", given[0]) not in ("statique", None, "")
+
+
+def _address_and_mask(args: tuple[Value, ...], kwargs: dict[str, Value]) -> tuple[Value, Value]:
+    """Each by name, else from the end of the positional arguments, which may start with the interface."""
+    rest = list(args)
+    netmask = kwargs["netmask"] if "netmask" in kwargs else rest.pop() if rest else None
+    return kwargs["ip"] if "ip" in kwargs else rest.pop() if rest else None, netmask
+
+
+def _network(*args: Value, **kwargs: Any) -> str | None:
+    return calc_network(*_address_and_mask(args, kwargs))
+
+
+def _broadcast(*args: Value, **kwargs: Any) -> str | None:
+    return calc_broadcast(*_address_and_mask(args, kwargs))
+
+
+def _condition_is_given_and_holds(*args: Value, **kwargs: Value) -> bool:
+    return kwargs.get("condition") is not None and _condition_holds(*args, **kwargs)
+
+
+FUNCTIONS = (
+    *(Function(name, "machine") for name in _ALWAYS),
+    *(
+        Function(name, "machine", applies=_condition_holds)
+        for name in ("auto_eth", "auto_netmask", "auto_network", "auto_broadcast")
+    ),
+    *(
+        Function(name, "machine", applies=_method_is_dynamic)
+        for name in ("auto_defaultroute_ip", "auto_defaultroute_int", "auto_defaultgw_ip")
+    ),
+    Function("calc_or_auto_network", "machine", _network, _condition_is_given_and_holds),
+    Function("calc_or_auto_broadcast", "machine", _broadcast, _condition_is_given_and_holds),
+)

@@ -1,0 +1,224 @@
+"""The types of variables. Text is converted by the type, never guessed, and no message quotes a value."""
+
+import math
+import re
+from collections.abc import Callable
+from datetime import date
+from ipaddress import IPv4Address, IPv4Network
+
+from galerne.engine.limits import MAX_INTEGER, MAX_VALUE_BYTES
+from galerne.engine.schema import Variable
+from galerne.engine.values import Scalar, Sealed, Value
+
+
+class WrongTypeError(ValueError):
+    """Says what was expected. It never quotes the value, which may be secret."""
+
+
+TYPE_CHOICES: dict[str, tuple[str, ...]] = {
+    "oui/non": ("oui", "non"),
+    "on/off": ("on", "off"),
+    "yes/no": ("yes", "no"),
+    "schedule": ("none", "daily", "weekly", "monthly"),
+    "schedulemod": ("pre", "post"),
+}
+"""The types that are closed lists. The first choice is the default."""
+
+_BYTE = r"(?:25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])"
+_IP = rf"{_BYTE}(?:\.{_BYTE}){{3}}"
+_LABEL = r"[a-z0-9][a-z0-9-]{0,62}"
+_NETMASKS = frozenset(str(IPv4Network((0, prefix)).netmask) for prefix in range(33))
+
+_is_ip = re.compile(_IP).fullmatch
+_is_label = re.compile(_LABEL).fullmatch
+_is_labels = re.compile(rf"{_LABEL}(?:\.{_LABEL})*").fullmatch
+_is_dotted_numbers = re.compile(r"[0-9]+(?:\.[0-9]+){3}").fullmatch
+_is_cidr = re.compile(rf"{_IP}/(?:3[0-2]|[12]?[0-9])").fullmatch
+_is_integer = re.compile(r"[+-]?[0-9]+").fullmatch
+_is_decimal = re.compile(r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?").fullmatch
+_web_parts = re.compile(
+    r"https?://([^/:?#]+)(?::([0-9]{1,5}))?(?:[/?#][A-Za-z0-9._~:/?#\[\]@!$&'()*+,;=%-]*)?"
+).fullmatch
+_unstorable = re.compile("[\x00\ud800-\udfff]").search
+
+
+def _is_name(text: str) -> bool:
+    # A mistyped address such as 10.0.0.256 is made of valid labels, but nobody means it as a name.
+    return len(text) <= 255 and bool(_is_labels(text)) and not _is_dotted_numbers(text)
+
+
+def _is_domain(text: str) -> bool:
+    return bool(_is_ip(text)) or _is_name(text)
+
+
+def _is_web_address(text: str) -> bool:
+    parts = _web_parts(text)
+    return parts is not None and _is_domain(parts[1]) and int(parts[2] or 0) <= 65535
+
+
+def _is_port(text: str) -> bool:
+    return len(text) <= 5 and text.isascii() and text.isdigit() and 1 <= int(text) <= 65535
+
+
+def _is_date(text: str) -> bool:
+    try:
+        return date.fromisoformat(text).isoformat() == text
+    except ValueError:
+        return False
+
+
+def _is_network_cidr(text: str) -> bool:
+    return bool(_is_cidr(text)) and str(IPv4Network(text, strict=False)) == text
+
+
+_AN_IP = "an IPv4 address such as 192.0.2.1"
+_ALPHABET = "in lower-case letters, digits and hyphens"
+_TEXT_TYPES: dict[str, tuple[Callable[[str], object] | None, str]] = {
+    "string": (None, "text"),
+    "password": (None, "text"),
+    **{
+        name: (frozenset(choices).__contains__, f"{', '.join(map(repr, choices[:-1]))} or {choices[-1]!r}")
+        for name, choices in TYPE_CHOICES.items()
+    },
+    "ip": (_is_ip, _AN_IP),
+    "local_ip": (_is_ip, _AN_IP),
+    "broadcast": (_is_ip, "a broadcast address such as 192.0.2.255"),
+    "netmask": (_NETMASKS.__contains__, "a netmask such as 255.255.255.0"),
+    "network": (lambda text: _is_ip(text) and int(text.partition(".")[0]) < 240, "a network such as 192.0.2.0"),
+    "cidr": (_is_cidr, "an address with its prefix length, such as 192.0.2.1/24"),
+    "network_cidr": (_is_network_cidr, "a network with its prefix length, such as 192.0.2.0/24"),
+    "domain": (_is_domain, f"a domain name {_ALPHABET}, or an IPv4 address"),
+    "domain_strict": (lambda text: "." in text and _is_name(text), f"a domain name with a dot, {_ALPHABET}"),
+    "hostname": (lambda text: _is_label(text) or _is_ip(text), f"a host name with no dot, {_ALPHABET}, or an address"),
+    "hostname_strict": (_is_label, f"a host name with no dot, {_ALPHABET}"),
+    "netbios": (lambda text: len(text) <= 15 and not _is_ip(text), "a NetBIOS name of 15 characters at most"),
+    "web_address": (_is_web_address, "a web address such as https://example.org/path"),
+    "mail": (
+        re.compile(r"[A-Za-z0-9.!#$%&'*+/=?^_`{|}~-]+@[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)*").fullmatch,
+        "a mail address such as name@example.org",
+    ),
+    "port": (_is_port, "a port from 1 to 65535"),
+    "filename": (re.compile(r"[A-Za-z0-9._~/+-]+").fullmatch, "a file name in ASCII letters, digits and - . _ ~ / +"),
+    "unix_user": (
+        re.compile(r"(?=.{1,32}\Z)[a-z_][a-z0-9_-]*\$?").fullmatch,
+        "a user name of at most 32 lower-case letters, digits, _ and -, starting with a letter or _",
+    ),
+    "date": (_is_date, "a date written YYYY-MM-DD"),
+    "mac": (re.compile(r"[0-9A-Fa-f]{2}(?::[0-9A-Fa-f]{2}){5}").fullmatch, "a MAC address such as 00:00:5e:00:53:01"),
+}
+
+
+def _number(raw: object) -> Scalar:
+    if isinstance(raw, str) and _is_integer(text := raw.strip()):
+        raw = int(text) if len(text) < 100 else MAX_INTEGER + 1
+    elif isinstance(raw, float) and raw.is_integer() and abs(raw) <= 2**53:  # JSON does not tell 3.0 from 3.
+        raw = int(raw)
+    if not isinstance(raw, int) or isinstance(raw, bool):
+        raise WrongTypeError("expected a whole number")
+    if not -MAX_INTEGER - 1 <= raw <= MAX_INTEGER:
+        raise WrongTypeError("expected a whole number that fits in 64 bits")
+    return raw
+
+
+def _float(raw: object) -> Scalar:
+    if (isinstance(raw, str) and _is_decimal(raw.strip())) or (type(raw) is int and raw.bit_length() <= 64):
+        raw = float(raw)
+    if not isinstance(raw, float) or not math.isfinite(raw):
+        raise WrongTypeError("expected a finite number such as 1.5")
+    return raw
+
+
+def _boolean(raw: object) -> Scalar:
+    if isinstance(raw, str):
+        raw = {"true": True, "false": False}.get(raw.strip().lower())
+    if not isinstance(raw, bool):
+        raise WrongTypeError("expected true or false")
+    return raw
+
+
+_OTHER_TYPES: dict[str, Callable[[object], Scalar]] = {"number": _number, "float": _float, "boolean": _boolean}
+
+TYPES: tuple[str, ...] = tuple(sorted([*_TEXT_TYPES, *_OTHER_TYPES]))
+
+
+def _as_text(type_name: str, raw: object, expected: str) -> str:
+    if isinstance(raw, str):
+        return str(raw)
+    if type(raw) is int and raw.bit_length() <= 64:
+        return str(raw)
+    if type(raw) is date and type_name == "date":
+        return raw.isoformat()
+    if isinstance(raw, list | tuple):
+        raise WrongTypeError(f"expected {expected}, not a list")
+    if isinstance(raw, int | float | date):
+        # YAML and JSON have already lost the spelling: `no` became false, and `1.10` became 1.1.
+        kind = "a boolean" if isinstance(raw, bool) else "a date" if isinstance(raw, date) else "this kind of number"
+        raise WrongTypeError(f"expected {expected}, not {kind}; put the value in quotes")
+    raise WrongTypeError(f"expected {expected}")
+
+
+def convert_item(type_name: str, raw: object) -> Scalar:
+    """One item as its type holds it. Null and empty text pass: emptiness is the business of `mandatory`."""
+    if raw is None or type(raw) is Sealed:
+        return raw
+    rule = _TEXT_TYPES.get(type_name)
+    if rule is None:
+        if type_name not in _OTHER_TYPES:
+            raise WrongTypeError(f"unknown type '{type_name}'")
+        return None if raw == "" else _OTHER_TYPES[type_name](raw)
+    accepts, expected = rule
+    text = raw if type(raw) is str else _as_text(type_name, raw, expected)
+    if not text.isprintable() and _unstorable(text):
+        raise WrongTypeError("expected valid Unicode text with no NUL character")
+    if accepts is not None and text and not accepts(text):
+        raise WrongTypeError(f"expected {expected}")
+    return text
+
+
+def convert(variable: Variable, raw: object) -> Value:
+    """A whole value as its variable holds it. Closed choices and checks are left to resolution."""
+    if raw is None or type(raw) is Sealed:
+        return raw
+    if (type(raw) is not str or len(raw) > MAX_VALUE_BYTES // 4) and _size(raw) > MAX_VALUE_BYTES:
+        raise WrongTypeError(f"expected a value of at most {MAX_VALUE_BYTES:,} bytes")
+    if not variable.multi:
+        if isinstance(raw, list | tuple):
+            raise WrongTypeError("expected a single value, not a list")
+        return convert_item(variable.type, raw)
+    items: list[Scalar | tuple[Scalar, ...]] = []
+    try:
+        for item in _listed(raw):
+            if variable.multi_cells and item is not None and type(item) is not Sealed:
+                items.append(tuple(convert_item(variable.type, part) for part in _listed(item)))
+            else:
+                items.append(convert_item(variable.type, item))
+    except WrongTypeError as error:
+        raise WrongTypeError(f"{'row' if variable.master else 'item'} {len(items) + 1}: {error}") from None
+    return tuple(items)
+
+
+def _listed(raw: object) -> list[object] | tuple[object, ...]:
+    return raw if isinstance(raw, list | tuple) else (raw,)
+
+
+def _size(raw: object, depth: int = 0) -> int:
+    """About the bytes that a value takes; it stops counting past the limit."""
+    if isinstance(raw, str):
+        return len(raw) if raw.isascii() else len(raw.encode(errors="replace"))
+    if not isinstance(raw, list | tuple) or depth == 2:
+        return 8
+    total = 3 * len(raw)
+    for item in raw:
+        if total > MAX_VALUE_BYTES:
+            break
+        total += _size(item, depth + 1)
+    return total
+
+
+def type_warning(type_name: str, item: Scalar) -> str | None:
+    """What is doubtful about an item that its type accepts."""
+    if type_name == "local_ip" and type(item) is str and _is_ip(item) and IPv4Address(item).is_global:
+        return "this is a public address, where a private one is expected"
+    if type_name == "netbios" and type(item) is str and item and not _is_label(item):
+        return f"a NetBIOS name should be written {_ALPHABET}"
+    return None
