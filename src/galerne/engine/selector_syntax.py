@@ -112,9 +112,9 @@ class _Parser:
             return Requirement(key, "notin" if operator == "!=" else "in", (self.value(),))
         if operator in ("in", "notin"):
             return Requirement(key, "in" if operator == "in" else "notin", self.values())
-        if operator in (">", "<"):
-            return Requirement(key, ">" if operator == ">" else "<", (self.integer(),))
-        self.fail("expected one of =, !=, in, notin, > and <, or ',' before the next requirement", start)
+        if operator not in (">", "<"):
+            self.fail("expected one of =, !=, in, notin, > and <, or ',' before the next requirement", start)
+        return Requirement(key, ">" if operator == ">" else "<", (self.integer(),))
 
     def key(self) -> str:
         start = self.at

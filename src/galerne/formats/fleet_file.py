@@ -1,0 +1,284 @@
+"""Fleet files: models, variants, groups and servers in YAML or JSON, read as the operations that apply them.
+
+Only the shape is checked here. Names and values are the server's business, and `places` ties its faults to lines.
+"""
+
+import base64
+import re
+import stat
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from galerne.engine.limits import MAX_DICTIONARY_BYTES, MAX_INTEGER
+from galerne.errors import Fault, InvalidError, did_you_mean
+from galerne.formats.fleet_file_syntax import Trail, parse, spelling
+from galerne.formats.fleet_file_writer import to_yaml, write
+from galerne.formats.text import decode
+
+__all__ = ["FleetFile", "read", "to_yaml", "write"]
+
+_LAYER = ("description", "model", "values", "extend", "generated", "orphans", "encrypted")
+_COMPONENTS = ("dictionaries", "packages", "patches")
+_KEYS = {
+    "models": ("description", "parents", "succeeds", "release", *_COMPONENTS, "secrets", "not_secrets"),
+    "variants": (*_LAYER, "parents", "locked"),
+    "groups": (*_LAYER, "selector", "members", "priority"),
+    "servers": (*_LAYER, "id", "variants", "tags", "frozen"),
+}
+_HINTS = {
+    ("models", "values"): "a model's values go on its own variant: the same name, under 'variants'",
+    ("models", "locked"): "a model's locks go on its own variant: the same name, under 'variants'",
+    ("variants", "variants"): "a variant inherits from its 'parents'",
+    ("servers", "parents"): "a server inherits from its 'variants'",
+    ("servers", "groups"): "a group chooses its servers, with 'selector' or 'members'",
+}
+_INTEGER = re.compile(r"[+-]?[0-9]{1,19}")
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+@dataclass(frozen=True, slots=True)
+class FleetFile:
+    operations: list[dict[str, Any]]
+    """One `apply` operation for each thing that the file names, ready for JSON."""
+    places: dict[str, str]
+    """`server/gw-dijon` → `fleet.yaml:12`."""
+
+
+def read(path: Path, prune: bool = False) -> FleetFile:
+    """Raises `InvalidError` with every fault of the file, each with its line."""
+    try:
+        text = decode(path.read_bytes())
+    except OSError as error:
+        raise InvalidError(f"Cannot read the fleet file {path}: {error.strerror}") from None
+    except InvalidError as error:
+        raise InvalidError(f"Cannot read the fleet file {path}", [Fault(error.detail, path.name)]) from None
+    json_only = path.suffix.lower() == ".json"
+    document = parse(text, json_only=json_only)
+    reader = _Reader(path.parent)
+    operations = reader.fleet(document.data, prune) if document.whole else {}
+    if reader.faults:
+        document = parse(text, json_only=json_only, locate=[trail for trail, _ in reader.faults])
+        document.faults += [(document.line(trail), _about(trail) + cause) for trail, cause in reader.faults]
+    if document.faults:
+        faults = [Fault(cause, f"{path.name}:{line}") for line, cause in sorted(document.faults)]
+        raise InvalidError(f"{path.name} is not a valid fleet file", faults)
+    places = {operation["target"]: f"{path.name}:{document.line(trail)}" for trail, operation in operations.items()}
+    return FleetFile(list(operations.values()), places)
+
+
+def _about(trail: Trail) -> str:
+    """`server/gw-dijon, values.mtu: `."""
+    if len(trail) < 2:
+        return ""
+    keys = ".".join(key[:200] for key in trail[2:] if isinstance(key, str))
+    about = f"{str(trail[0])[:-1]}/{trail[1]}{', ' if keys else ''}{keys}: "
+    return _SURROGATE.sub("?", about)
+
+
+def _shape(node: Any) -> str:
+    if isinstance(node, list | dict):
+        return "a list" if isinstance(node, list) else "a mapping"
+    return "nothing" if node is None else "a single value"
+
+
+@lru_cache(maxsize=256)
+def _unknown(key: str, known: tuple[str, ...]) -> str:
+    return "unknown key" + (did_you_mean(key, known) or f"; expected one of {', '.join(known)}")
+
+
+class _Reader:
+    """Each method takes a node and its trail, notes what is wrong, and gives the node as an operation holds it."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.faults: list[tuple[Trail, str]] = []
+        self.fields: dict[str, Callable[[Any, Trail], Any]] = {
+            **dict.fromkeys(("description", "model", "succeeds", "release", "selector"), self.text),
+            **dict.fromkeys(("parents", "variants", "members", "locked", "frozen"), self.texts),
+            **dict.fromkeys(("packages", "secrets", "not_secrets"), self.texts),
+            **dict.fromkeys(("values", "generated", "orphans"), self.values),
+            **dict.fromkeys(("dictionaries", "patches"), self.uploads),
+            **dict.fromkeys(("id", "priority"), self.integer),
+            "tags": self.tags,
+            "extend": self.extensions,
+            "encrypted": self.encrypted,
+        }
+
+    def refuse(self, trail: Trail, cause: str) -> None:
+        self.faults.append((trail, cause))
+
+    def fleet(self, data: Any, prune: bool) -> dict[Trail, dict[str, Any]]:
+        if not isinstance(data, dict):
+            self.refuse((), f"expected a mapping with models, variants, groups or servers, found {_shape(data)}")
+            return {}
+        for key in data:
+            if key not in _KEYS and not key.startswith("x-"):  # As in Compose files, `x-` keys hold anchors.
+                self.refuse((key,), f"{key[:200]!r}: {_unknown(key, tuple(_KEYS))}")
+        operations: dict[Trail, dict[str, Any]] = {}
+        for section in _KEYS:
+            entries = self.mapping(data.get(section), (section,))
+            for name, entry in entries.items():
+                operation = operations[section, name] = self.operation(section, name, entry)
+                if prune and section != "models":
+                    operation["prune"] = True
+        return operations
+
+    def operation(self, section: str, name: str, entry: Any) -> dict[str, Any]:
+        operation: dict[str, Any] = {"op": "apply", "target": f"{section[:-1]}/{name}"}
+        for key, node in self.mapping(entry, (section, name)).items():
+            trail = (section, name, key)
+            if key in _KEYS[section]:
+                operation[key] = self.fields[key](node, trail)
+            elif hint := _HINTS.get((section, key)):
+                self.refuse(trail, f"unknown key; {hint}")
+            else:
+                self.refuse(trail, _unknown(key, _KEYS[section]))
+        if section == "servers" and isinstance(entry, dict | None) and (entry or {}).get("model") in (None, ""):
+            self.refuse((section, name), "a server needs a 'model'")
+        return operation
+
+    def mapping(self, node: Any, trail: Trail) -> dict[str, Any]:
+        if not isinstance(node, dict):
+            if node is not None:
+                self.refuse(trail, f"expected a mapping ('name: ...') under '{trail[-1]}', found {_shape(node)}")
+            return {}
+        keys = "".join(node)
+        if ":" in keys and any(":" in key and item is None for key, item in node.items()):
+            # YAML reads `{password:abc}` as one key, which later errors would repeat.
+            self.refuse(trail, "a key holds a ':' and has no value; put a space after the ':'")
+            return {}
+        self.text(keys, trail)
+        return node
+
+    def record(self, node: Any, trail: Trail, known: tuple[str, ...]) -> dict[str, Any]:
+        mapping = self.mapping(node, trail)
+        for key in mapping:
+            if key not in known:
+                self.refuse((*trail, key), _unknown(key, known))
+        return {key: item for key, item in mapping.items() if key in known}
+
+    def items(self, node: Any, trail: Trail) -> list[tuple[Any, Trail]]:
+        if isinstance(node, list):
+            return [(item, (*trail, index)) for index, item in enumerate(node)]
+        if node is not None:
+            self.refuse(trail, f"expected a list, as in [a, b], found {_shape(node)}")
+        return []
+
+    def text(self, node: Any, trail: Trail) -> str | None:
+        if isinstance(node, str):
+            if not node.isascii() and _SURROGATE.search(node):
+                self.refuse(trail, "a \\u escape stands for half a character")
+            return node
+        if isinstance(node, list | dict):
+            self.refuse(trail, f"expected a single value, found {_shape(node)}; if this is text, put it in quotes")
+            return None
+        return None if node is None else spelling(node)
+
+    def name(self, node: Any, trail: Trail) -> str | None:
+        if node in (None, ""):
+            self.refuse(trail, "a name is missing")
+        return self.text(node, trail)
+
+    def texts(self, node: Any, trail: Trail) -> list[str | None]:
+        return [self.name(*item) for item in self.items(node, trail)]
+
+    def integer(self, node: Any, trail: Trail) -> int | None:
+        text = self.text(node, trail)
+        if text is None:
+            return None
+        least = 0 if trail[-1] == "id" else -MAX_INTEGER
+        if _INTEGER.fullmatch(text) and least <= int(text) <= MAX_INTEGER:
+            return int(text)
+        self.refuse(trail, f"expected a whole number from {least} to {MAX_INTEGER}")
+        return None
+
+    def tags(self, node: Any, trail: Trail) -> dict[str, str | None]:
+        return {key: self.text(item, (*trail, key)) for key, item in self.mapping(node, trail).items()}
+
+    def values(self, node: Any, trail: Trail) -> dict[str, Any]:
+        keep_types = trail[-1] == "orphans"  # No variable is there to convert them.
+        return {
+            name: item if type(item) is str and item.isascii() else self.value(item, (*trail, name), keep_types)
+            for name, item in self.mapping(node, trail).items()
+        }
+
+    def value(self, node: Any, trail: Trail, keep_types: bool = False, lists: int = 2) -> Any:
+        if isinstance(node, list) and lists:
+            return [self.value(*item, keep_types, lists - 1) for item in self.items(node, trail)]
+        if isinstance(node, list | dict):
+            found = "lists nested too deep" if isinstance(node, list) else "a mapping"
+            self.refuse(trail, f"expected a value or a list, found {found}; if this is text, put it in quotes")
+            return None
+        text = self.text(node, trail)
+        return node if keep_types else text
+
+    def extensions(self, node: Any, trail: Trail) -> dict[str, Any]:
+        return {name: self.extension(item, (*trail, name)) for name, item in self.mapping(node, trail).items()}
+
+    def extension(self, node: Any, trail: Trail) -> dict[str, Any]:
+        if not isinstance(node, dict):
+            self.refuse(trail, f"expected {{add: [...], remove: [...]}}, found {_shape(node)}")
+            return {}
+        return {
+            key: [self.text(*item) for item in self.items(items, (*trail, key))]
+            for key, items in self.record(node, trail, ("add", "remove")).items()
+        }
+
+    def encrypted(self, node: Any, trail: Trail) -> dict[str, Any]:
+        return {
+            part: {
+                name: (self.extension if isinstance(item, dict) else self.value)(item, (*trail, part, name))
+                for name, item in self.mapping(secrets, (*trail, part)).items()
+            }
+            for part, secrets in self.record(node, trail, ("values", "extend", "generated", "orphans")).items()
+        }
+
+    def uploads(self, node: Any, trail: Trail) -> list[dict[str, str]]:
+        suffix = ".xml" if trail[-1] == "dictionaries" else ""
+        uploads: list[dict[str, str]] = []
+        for item, at in self.items(node, trail):
+            entry = self.record(item, at, ("path", "name")) if isinstance(item, dict) else {"path": item}
+            written, name = self.name(entry.get("path"), at), self.text(entry.get("name"), at)
+            if not written:
+                continue
+            try:
+                files = _files(self.folder / written, suffix)
+                if name and len(files) > 1:
+                    raise ValueError("a 'name' goes with one file, not with a folder")
+                uploads += [{"name": name or file.name, "base64": _content(file)} for file in files]
+            except OSError as error:
+                self.refuse(at, f"cannot read {written!r}: {error.strerror}{_near(self.folder / written)}")
+            except ValueError as error:
+                self.refuse(at, f"cannot read {written!r}: {error}")
+        return uploads
+
+
+def _files(path: Path, suffix: str) -> list[Path]:
+    if not path.is_dir():
+        return [path]
+    names = sorted(file.name for file in path.iterdir() if not file.is_dir())
+    names = [name for name in names if name.lower().endswith(suffix) and not name.startswith(".")]
+    if not names:
+        raise ValueError(f"this folder holds no {suffix + ' ' if suffix else ''}file")
+    return [path / name for name in names]
+
+
+def _content(file: Path) -> str:
+    status = file.stat()
+    if _SURROGATE.search(file.name):
+        raise ValueError(f"the name {file.name!r} is not UTF-8")
+    if not stat.S_ISREG(status.st_mode):
+        raise ValueError(f"{file.name} is not an ordinary file")
+    if status.st_size > MAX_DICTIONARY_BYTES:
+        raise ValueError(f"{file.name} is larger than {MAX_DICTIONARY_BYTES // 2**20} MB")
+    return base64.b64encode(file.read_bytes()).decode()
+
+
+def _near(path: Path) -> str:
+    try:
+        return "" if path.exists() else did_you_mean(path.name, (file.name for file in path.parent.iterdir()))
+    except OSError:
+        return ""
