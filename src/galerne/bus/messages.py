@@ -1,0 +1,354 @@
+"""Every message of the bus. The docstrings are published in the AsyncAPI document."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import ConfigDict, Field, model_validator
+
+from galerne.bus.kinds import Blob, Call, Data, Digest, Event, Name
+from galerne.engine.operations import Number, Text
+from galerne.errors import Fault
+
+# Models
+
+
+class FileRef(Data):
+    name: str
+    digest: Digest
+
+
+class Ancestor(Data):
+    name: str
+    dictionaries: list[FileRef] = []
+
+
+class ModelSources(Data):
+    name: str
+    lineage: list[Ancestor] = Field(description="The most general model first, the model itself last")
+
+
+class Version(Data):
+    """A flattened model. With errors, `digest` and `xml` are empty."""
+
+    name: str
+    digest: str = ""
+    xml: str = ""
+    errors: list[Fault] = []
+    warnings: list[Fault] = []
+
+
+class Versions(Data):
+    versions: list[Version]
+
+
+class ModelFlatten(Call[Versions]):
+    """Flattens models, and stores their files and versions. A dry run, or any error, stores nothing."""
+
+    topic, reply = "model.flatten", Versions
+    models: list[ModelSources] = []
+    files: dict[Digest, Blob] = Field({}, description="New dictionaries and patches")
+    required: list[Digest] = Field([], description="Files that must be among `files`, or stored already")
+    dry_run: bool = False
+
+
+class FlattenedXml(Data):
+    xml: str
+
+
+class ModelGet(Call[FlattenedXml]):
+    """The flattened XML of a version."""
+
+    topic, reply = "model.get", FlattenedXml
+    digest: Digest
+
+
+class FileContent(Data):
+    content: Blob
+
+
+class ModelFile(Call[FileContent]):
+    """The bytes of a dictionary or a patch."""
+
+    topic, reply = "model.file", FileContent
+    digest: Digest
+
+
+class FileUpload(Data):
+    model_config = ConfigDict(extra="forbid")
+    name: str
+    text: str | None = None
+    base64: Blob | None = None
+
+    @model_validator(mode="after")
+    def _one_content(self) -> Self:
+        if (self.text is None) == (self.base64 is None):
+            raise ValueError("give either text or base64")
+        return self
+
+    @property
+    def content(self) -> bytes:
+        return (self.base64 or b"") if self.text is None else self.text.encode()
+
+
+class ModelUpdated(Data):
+    digest: Digest
+
+
+class ModelUpdate(Call[ModelUpdated]):
+    """Replaces the components that are given; the others stay. It takes effect once configuration adopts it."""
+
+    topic, reply = "model.update", ModelUpdated
+    model: Name
+    user: Name
+    dictionaries: list[FileUpload] | None = None
+    patches: list[FileUpload] | None = None
+    packages: list[Text] | None = None
+
+
+class ModelFlattened(Event):
+    """A model was updated from outside. Configuration adopts it, or holds it for an operator."""
+
+    topic = "model.flattened"
+    models: list[FileRef] = Field(min_length=1, description="The updated model, then its descendants")
+    user: Name
+    update: Name = Field(description="What to give to `model.components`")
+
+
+class Components(Data):
+    """Null stands for a component that the update left as it was."""
+
+    model: str
+    user: str
+    dictionaries: list[FileRef] | None = None
+    patches: list[FileRef] | None = None
+    packages: list[str] | None = None
+
+
+class ModelComponents(Call[Components]):
+    """The components that a `model.update` gave."""
+
+    topic, reply = "model.components", Components
+    update: Name
+
+
+# Servers
+
+
+class ServerCreated(Event):
+    """An outside system created a server. A known name with no id takes this one."""
+
+    topic = "server.created"
+    server_id: Number
+    name: Name
+    model: Name
+    variants: list[Name] | None = None
+    tags: dict[Name, Text] | None = None
+
+
+class ServerModelChanged(Event):
+    """A server moved to another model."""
+
+    topic = "server.model_changed"
+    server_id: Number
+    model: Name
+    variants: list[Name] | None = None
+
+
+class ServerDeleted(Event):
+    """An outside system deleted a server."""
+
+    topic = "server.deleted"
+    server_id: Number
+
+
+class ProbeReported(Event):
+    """The values that a probe saw on a machine."""
+
+    topic, sensitive = "probe.reported", True
+    server_id: Number
+    values: dict[str, Any] = Field(repr=False)
+
+
+# Configuration
+
+
+class DraftOpened(Data):
+    draft_id: str
+    url: str
+
+
+class ConfigurationEdit(Call[DraftOpened]):
+    """Opens a draft of a server's values, and gives the URL of its editor. Give `server_id` or `name`."""
+
+    topic, reply = "configuration.edit", DraftOpened
+    server_id: Number | None = None
+    name: Name | None = None
+    user: Name
+
+    @model_validator(mode="after")
+    def _one_server(self) -> Self:
+        if (self.server_id is None) == (self.name is None):
+            raise ValueError("give either server_id or name")
+        return self
+
+
+class DraftSaved(Data):
+    revision: int | None = Field(description="Null if the draft changed nothing")
+
+
+class ConfigurationSave(Call[DraftSaved]):
+    """Commits a draft."""
+
+    topic, reply = "configuration.save", DraftSaved
+    draft_id: Name
+    user: Name
+    message: Text = ""
+
+
+class ModelsInEffect(Data):
+    revision: int
+    models: list[dict[str, Any]]
+
+
+class ConfigurationModels(Call[ModelsInEffect]):
+    """The definitions of the models in effect."""
+
+    topic, reply = "configuration.models", ModelsInEffect
+
+
+class LayerWritten(Data):
+    kind: Literal["model", "variant", "group", "server"]
+    name: str
+    former_name: str | None = None
+    variables: list[str] = []
+    document: dict[str, Any] | None = Field(
+        None,
+        description="As in a fleet file, with secrets as cipher text and files as name and digest; null if deleted",
+    )
+
+
+class Revision(Data):
+    revision: int
+    author: str
+    time: str = Field(description="RFC 3339")
+    message: str = ""
+    summary: list[str] = []
+    variables: list[str] = []
+    servers: list[str] = Field([], description="Those whose effective values changed")
+    layers: list[LayerWritten] = []
+
+
+class Revisions(Data):
+    head: int
+    revisions: list[Revision]
+
+
+class ConfigurationRevisions(Call[Revisions]):
+    """The revisions that follow one, in order and with no gap. Large ones may come fewer than `limit` at a time."""
+
+    topic, reply = "configuration.revisions", Revisions
+    after: Number = 0
+    limit: Annotated[int, Field(ge=1, le=1_000)] = 100
+    documents: bool = Field(True, description="False when the caller will not read the layers' documents")
+
+
+class ChangeCommitted(Event):
+    """A revision was written."""
+
+    topic, outward = "change.committed", True
+    revision: int
+    author: str
+    message: str = ""
+    models: bool = Field(False, description="Whether it created, changed or deleted a model")
+
+
+class ConfigurationChanged(Event):
+    """The servers whose effective values a revision changed, over several events if they are many."""
+
+    topic, outward = "configuration.changed", True
+    revision: int
+    servers: list[str]
+
+
+# Journal
+
+
+class JournalRecorded(Event):
+    """Something that makes no revision belongs in the journal."""
+
+    topic = "journal.recorded"
+    kind: Name = Field(description="`reveal`, `account`...")
+    author: Name
+    time: str = Field(description="RFC 3339")
+    text: str
+    targets: list[Name] = []
+    variables: list[Name] = []
+
+
+class JournalEntry(Data):
+    id: int
+    kind: str = Field(description="`change`, `note`, or the kind of a `journal.recorded`")
+    revision: int | None = None
+    author: str
+    time: str
+    message: str
+    summary: list[str] = []
+    targets: list[str] = Field([], description="What it wrote or is about; the first hundred")
+    variables: list[str] = Field([], description="The first hundred")
+    target_count: int = 0
+    variable_count: int = 0
+    changed: int = Field(0, description="How many servers' effective values it changed")
+
+
+class JournalNote(Call[JournalEntry]):
+    """Adds an operator's note."""
+
+    topic, reply = "journal.note", JournalEntry
+    author: Name
+    text: Text
+    targets: list[Name] = Field([], max_length=100_000)
+
+
+class JournalPage(Data):
+    entries: list[JournalEntry]
+    next: int | None = Field(None, description="What to give as `before` for the next page")
+
+
+class JournalSearch(Call[JournalPage]):
+    """The entries that meet every criterion, newest first."""
+
+    topic, reply = "journal.search", JournalPage
+    server: Name | None = Field(None, description="Written, named, or whose effective values changed")
+    target: Name | None = Field(None, description="`variant/amon`, `model/base`...")
+    variable: Name | None = None
+    author: Name | None = None
+    since: str | None = Field(None, description="A date or an RFC 3339 time; UTC unless it says otherwise")
+    until: str | None = Field(None, description="Likewise; a date includes its whole day")
+    text: Text | None = None
+    kind: Name | None = None
+    before: Number | None = None
+    limit: Annotated[int, Field(ge=1, le=1_000)] = 50
+
+
+CALLS: tuple[type[Call[Any]], ...] = (
+    ConfigurationEdit,
+    ConfigurationSave,
+    ConfigurationModels,
+    ConfigurationRevisions,
+    ModelUpdate,
+    ModelFlatten,
+    ModelGet,
+    ModelFile,
+    ModelComponents,
+    JournalNote,
+    JournalSearch,
+)
+EVENTS: tuple[type[Event], ...] = (
+    ServerCreated,
+    ServerModelChanged,
+    ServerDeleted,
+    ProbeReported,
+    ChangeCommitted,
+    ConfigurationChanged,
+    ModelFlattened,
+    JournalRecorded,
+)

@@ -1,0 +1,65 @@
+"""Events are written with the change that causes them, and sent afterwards, so that none is lost or invented."""
+
+from contextlib import suppress
+from dataclasses import asdict
+
+from sqlalchemy import Connection, func, select
+
+from galerne.bus import cloudevents
+from galerne.bus.cloudevents import Frame
+from galerne.bus.interface import Bus
+from galerne.bus.kinds import Event
+from galerne.bus.splitting import split
+from galerne.bus.tables import outbox
+from galerne.bus.worker import Worker
+from galerne.errors import UnavailableError
+from galerne.storage.database import Database
+
+BATCH = 200
+_INSERT = outbox.insert()
+
+
+class Outbox:
+    """Start it after the bus, and close it before. On a shared database, any process sends what another left."""
+
+    def __init__(self, db: Database, bus: Bus) -> None:
+        self._db, self._bus = db, bus
+        self._relay = Worker("outbox", self._send_batch, period=1 if db.shared else 60, spacing=0.05)
+
+    def add(self, conn: Connection, *events: Event) -> None:
+        """Joins the caller's `db.write()`. An event over 64 KiB is split."""
+        if any(event.sensitive for event in events):
+            raise ValueError("The outbox is not sealed, so it takes no event that may hold a secret")
+        if rows := [asdict(cloudevents.frame(part)) for event in events for part in split(event)]:
+            conn.execute(_INSERT, rows)
+            self._db.after_commit(conn, self._relay.wake)
+
+    def lag(self) -> int:
+        """How many events wait."""
+        with self._db.read() as conn:
+            return conn.scalar(select(func.count()).select_from(outbox)) or 0
+
+    def start(self) -> None:
+        self._relay.start()
+
+    def close(self) -> None:
+        """Sends one last batch if it can; the rest waits for the next start."""
+        self._relay.close()
+        if self._bus.ready():
+            with suppress(UnavailableError):
+                self._send_batch()
+
+    def _send_batch(self) -> bool:
+        with self._db.read() as conn:
+            if conn.scalar(select(outbox.c.position).limit(1)) is None:
+                return False
+        with self._db.exclusive("bus.outbox"):  # Two relays would mix the order.
+            with self._db.read() as conn:
+                rows = conn.execute(select(outbox).order_by(outbox.c.position).limit(BATCH)).all()
+            if not rows:
+                return False
+            sent = self._bus.send([Frame(row.id, row.topic, row.body) for row in rows])
+            # Not by range: on PostgreSQL, a lower position may have been committed meanwhile.
+            with self._db.write() as conn:
+                conn.execute(outbox.delete().where(outbox.c.position.in_([row.position for row in rows[:sent]])))
+        return sent < len(rows) or sent == BATCH
