@@ -1,0 +1,1 @@
+"""EOLE's Creole format: dictionaries to a schema and back, and value files."""

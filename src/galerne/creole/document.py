@@ -1,0 +1,176 @@
+"""Bytes to a tree of elements that know their file and line. No DTD and no entity is ever read.
+
+Expat is used because it gives the line where a tag starts, and lets the limits stop it midway.
+"""
+
+import codecs
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from xml.parsers import expat
+
+MAX_ELEMENTS = 500_000
+MAX_DEPTH = 32
+
+_SIGNATURES = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+    (b"<\0", "utf-16-le"),
+    (b"\0<", "utf-16-be"),
+)
+_DECLARED_ENCODING = re.compile(rb"""\s*<\?xml[^>]{0,100}?encoding\s*=\s*["']([\w.:-]{1,40})["']""")
+_DECLARATION = re.compile(r"\s*<\?xml\s[^>]*\?>")
+_EXTERNAL_DOCTYPE = re.compile(r"<!DOCTYPE\s[^<>\[]*>")
+_STRAY_BYTES = {0xDC00 + byte: bytes([byte]).decode("cp1252", "ignore") or chr(byte) for byte in range(128, 256)}
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    model: str
+    name: str
+    """The file's name, without its folder."""
+    data: bytes
+
+
+@dataclass(slots=True)
+class File:
+    model: str
+    name: str
+    rank: int
+    """Its position in the order of loading."""
+    flattened: bool = False
+    """Written by Galerne: its origins are trusted, and its implicit rules are already applied."""
+
+
+@dataclass(slots=True, eq=False)
+class Node:
+    tag: str
+    attributes: dict[str, str]
+    file: File
+    line: int
+    children: list["Node"]
+    content: str = ""
+
+    @property
+    def place(self) -> str:
+        return f"{self.file.name}:{self.line}"
+
+    @property
+    def text(self) -> str:
+        """Spaces around a text are kept, since they may be the value, unless line breaks show them to be layout."""
+        text, bare = self.content, self.content.strip()
+        if len(bare) == len(text) or self.file.flattened:
+            return text
+        return bare if text.count("\n") > bare.count("\n") else text
+
+    def get(self, name: str) -> str:
+        return self.attributes.get(name, "").strip()
+
+    def each(self, tag: str) -> Iterator["Node"]:
+        return (child for child in self.children if child.tag == tag)
+
+
+class UnreadableError(Exception):
+    def __init__(self, message: str, line: int = 1) -> None:
+        super().__init__(message)
+        self.line = line
+
+
+def decode(data: bytes) -> tuple[str, str | None]:
+    """The text, and a doubt to report when the bytes disagree with the declared encoding."""
+    for signature, encoding in _SIGNATURES:
+        if data.startswith(signature):
+            return _strictly(data, encoding), None
+    declared = _DECLARED_ENCODING.match(data)
+    encoding = _supported(declared[1].decode()) if declared else "utf-8"
+    try:
+        text = data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        if encoding not in ("utf-8", "iso8859-1"):
+            return _strictly(data, encoding), None
+        if encoding == "iso8859-1":  # Windows calls its own code page Latin-1.
+            return data.decode("ascii", "surrogateescape").translate(_STRAY_BYTES), None
+        line = data.count(b"\n", 0, error.start) + 1
+        doubt = f"line {line} is not UTF-8; such bytes are read as Latin-1"
+        return data.decode("utf-8-sig", "surrogateescape").translate(_STRAY_BYTES), doubt
+    if encoding == "utf-8" or text.isascii():
+        return text, None
+    return text, f"the file declares {encoding} but holds UTF-8, and is read as UTF-8"
+
+
+def _supported(declared: str) -> str:
+    try:
+        name = codecs.lookup(declared).name
+    except LookupError:
+        name = ""
+    if name == "ascii" or name.startswith("utf-"):  # The declaration was readable as ASCII, so it is not UTF-16.
+        return "utf-8"
+    if not name.startswith(("iso8859", "cp", "mac", "koi8")):
+        raise UnreadableError(f"the encoding '{declared}' is not supported; save the file as UTF-8")
+    return name
+
+
+def _strictly(data: bytes, encoding: str) -> str:
+    try:
+        return data.decode(encoding)
+    except UnicodeDecodeError:
+        raise UnreadableError(f"the file is not valid {encoding}; save it as UTF-8") from None
+
+
+def _without_prolog(text: str) -> str:
+    """Drops the declaration, and a reference to a DTD, so that an undefined entity is an error. Lines stay in place."""
+    for found in (_EXTERNAL_DOCTYPE.search(text, 0, max(text.find("<creole"), 0)), _DECLARATION.match(text)):
+        if found:
+            text = text[: found.start()] + re.sub(r"[^\r\n]", " ", found[0]) + text[found.end() :]
+    return text
+
+
+def parse(text: str, file: File, *, limited: bool = True) -> Node:
+    if not text.strip():
+        raise UnreadableError("the file is empty; a dictionary needs at least <creole/>")
+    parser = expat.ParserCreate("utf-8")
+    parser.buffer_text = True
+    stack = [Node("", {}, file, 0, [])]
+    pieces: list[list[str]] = [[]]
+    count = 0
+
+    def start(tag: str, attributes: dict[str, str]) -> None:
+        nonlocal count
+        count += 1
+        node = Node(tag, attributes, file, parser.CurrentLineNumber, [])
+        if len(stack) > MAX_DEPTH:
+            raise UnreadableError(f"elements may nest {MAX_DEPTH} levels deep at most", node.line)
+        if count > MAX_ELEMENTS and limited:
+            raise UnreadableError(f"a dictionary may hold {MAX_ELEMENTS:,} elements at most", node.line)
+        stack[-1].children.append(node)
+        stack.append(node)
+        pieces.append([])
+
+    def end(tag: str) -> None:
+        stack.pop().content = "".join(pieces.pop())
+
+    def doctype(*details: object) -> None:
+        message = "a DOCTYPE with its own declarations is refused: Galerne reads no DTD and no entity"
+        raise UnreadableError(message, parser.CurrentLineNumber)
+
+    parser.StartElementHandler = start
+    parser.EndElementHandler = end
+    parser.CharacterDataHandler = lambda piece: pieces[-1].append(piece)
+    parser.StartDoctypeDeclHandler = doctype
+    try:
+        parser.Parse(_without_prolog(text).encode(), True)
+    except expat.ExpatError as error:
+        cause = f"broken XML at column {error.offset + 1}: {expat.ErrorString(error.code)}"
+        raise UnreadableError(cause + _hint(error, stack[-1]), error.lineno) from None
+    return stack[0].children[0]
+
+
+def _hint(error: expat.ExpatError, last_open: Node) -> str:
+    cause = expat.ErrorString(error.code)
+    if last_open.tag and cause in (expat.errors.XML_ERROR_TAG_MISMATCH, expat.errors.XML_ERROR_NO_ELEMENTS):
+        return f"; <{last_open.tag}> of line {last_open.line} is not closed"
+    if last_open.tag and cause == expat.errors.XML_ERROR_INVALID_TOKEN:
+        return "; in text, write &amp; for & and &lt; for <"
+    return ""

@@ -1,0 +1,54 @@
+"""Finds the dictionaries that paths name."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from galerne.engine.limits import MAX_DICTIONARY_BYTES
+from galerne.errors import Fault, InvalidError
+
+
+def dictionary_files(paths: Iterable[str | Path]) -> list[Path]:
+    """Each file as given, and each folder's `*.xml` files in name order. A file named twice comes once."""
+    found: dict[Path, Path] = {}
+    faults = []
+    for path in map(Path, paths):
+        try:
+            files = _in_folder(path) if path.is_dir() else [path]
+        except (OSError, ValueError) as error:
+            faults.append(Fault(_cause(error), str(path)))
+            continue
+        if not files:
+            faults.append(Fault("this folder holds no .xml file (sub-folders are not read)", str(path)))
+        for file in files:
+            if obstacle := _obstacle(file):
+                faults.append(Fault(obstacle, str(file)))
+            else:
+                found.setdefault(file.resolve(), file)
+    if faults:
+        raise InvalidError("The dictionaries cannot be read.", faults)
+    return list(found.values())
+
+
+def _in_folder(folder: Path) -> list[Path]:
+    # Names that start with a dot are editors' locks and macOS's companion files.
+    files = (path for path in folder.iterdir() if path.suffix.lower() == ".xml" and not path.name.startswith("."))
+    return sorted((path for path in files if not path.is_dir()), key=lambda path: path.name)
+
+
+def _obstacle(file: Path) -> str | None:
+    try:
+        size = file.stat().st_size
+    except (OSError, ValueError) as error:
+        return _cause(error)
+    if not file.is_file():
+        return "not a regular file"
+    if size > MAX_DICTIONARY_BYTES:
+        return f"a dictionary may hold {MAX_DICTIONARY_BYTES:,} bytes at most"
+    return None if os.access(file, os.R_OK) else "permission denied"
+
+
+def _cause(error: OSError | ValueError) -> str:
+    if isinstance(error, FileNotFoundError):
+        return "no such file or folder"
+    return (error.strerror or "cannot be read").lower() if isinstance(error, OSError) else "not a valid path"

@@ -1,0 +1,108 @@
+"""Applies Creole's implicit rules: defaults, mandatory, modes, and what families and masters hand down."""
+
+from galerne.creole.conditions import in_order
+from galerne.creole.declarations import MODES, Declarations, Declared, DeclaredFamily
+from galerne.creole.diagnostics import Diagnostics
+from galerne.engine.limits import MAX_VALUE_BYTES
+from galerne.engine.schema import Family, Mode, Variable
+from galerne.engine.types import TYPE_CHOICES, WrongTypeError, convert_item
+from galerne.engine.values import Scalar, Value, is_empty
+
+
+def settle(declarations: Declarations) -> tuple[dict[str, Variable], dict[str, Family]]:
+    """The variables in display order, and the families that hold some."""
+    members: dict[str, list[Declared]] = {name: [] for name in declarations.families}
+    for declared in declarations.variables.values():
+        if declared.master is None:  # A slave follows its master, even into another family.
+            members[declared.family].append(declared)
+    variables: dict[str, Variable] = {}
+    families: dict[str, Family] = {}
+    for family in declarations.families.values():
+        modes: set[Mode] = set()
+        for declared in members[family.name]:
+            variable = variables[declared.name] = _variable(declared, family, None, declarations.diagnostics)
+            modes.add(variable.mode)
+            for name in declared.slaves:
+                variables[name] = _variable(declarations.variables[name], family, variable, declarations.diagnostics)
+        if modes:
+            mode = family.mode or min(modes, key=MODES.index)
+            families[family.name] = Family(family.name, family.label, family.help, family.icon, mode)
+    return variables, families
+
+
+def _variable(
+    declared: Declared, family: DeclaredFamily, master: Variable | None, diagnostics: Diagnostics
+) -> Variable:
+    flags = declared.flags
+    choices = declared.choices or TYPE_CHOICES.get(declared.type)
+    default = _default(declared, choices, diagnostics)
+    allows_empty = choices is not None and ("" in choices or None in choices)
+    mandatory = declared.required_by_check or flags.get("mandatory", not is_empty(default) and not allows_empty)
+    auto_save, auto_freeze = flags.get("auto_save", False), flags.get("auto_freeze", False)
+    if (auto_save or auto_freeze) and (master or declared.slaves):
+        diagnostics.error(declared.node, "a master or a slave cannot be auto_save or auto_freeze", declared.name)
+
+    mode = declared.mode or ("basic" if auto_save or auto_freeze else "normal")
+    if mandatory and is_empty(default) and not (declared.calculation or declared.probe):
+        mode = "basic"
+    mode = max(mode, family.mode or "basic", master.mode if master else "basic", key=MODES.index)
+
+    conditions = [*declared.conditions, *family.conditions]
+    if master:  # That a table must have a row does not mean that each of its cells must be filled.
+        conditions += (condition for condition in master.conditions if condition.effect != "mandatory")
+    return Variable(
+        name=declared.name,
+        origin=declared.origin,
+        type=declared.type,
+        family=family.name,
+        description=declared.description or declared.name,
+        help=declared.help,
+        mode=mode,
+        separator=declared.separator,
+        multi=declared.multi or master is not None,
+        master=declared.master,
+        slaves=tuple(declared.slaves),
+        multi_cells=declared.multi and master is not None,
+        default=default,
+        choices=choices,
+        open_choices=declared.open_choices,
+        mandatory=mandatory,
+        hidden=flags.get("hidden", False) or family.hidden or bool(master and master.hidden),
+        disabled=flags.get("disabled", False) or bool(master and master.disabled),
+        auto_save=auto_save,
+        auto_freeze=auto_freeze,
+        calculation=declared.calculation,
+        probe=declared.probe,
+        checks=tuple(declared.checks),
+        conditions=in_order(conditions),
+        redefinitions=tuple(declared.redefinitions),
+    )
+
+
+def _default(declared: Declared, choices: tuple[Scalar, ...] | None, diagnostics: Diagnostics) -> Value:
+    items = _written_items(declared, choices, diagnostics)
+    if not items and not (declared.multi and declared.open_choices):
+        items = [choices[0]] if choices else [True] if declared.type == "boolean" else []
+    if declared.multi:
+        return tuple(item for item in items if not is_empty(item))
+    return items[0] if items else None
+
+
+def _written_items(declared: Declared, choices: tuple[Scalar, ...] | None, diagnostics: Diagnostics) -> list[Scalar]:
+    written = [(node, text) for node in declared.values if (text := declared.typed_text(node))]
+    if len(written) > 1 and not declared.multi:
+        diagnostics.error(written[1][0], 'several <value> need multi="True"', declared.name)
+    if sum(len(text.encode()) for _, text in written) > MAX_VALUE_BYTES:
+        diagnostics.error(written[0][0], f"a default may hold {MAX_VALUE_BYTES:,} bytes at most", declared.name)
+        return []
+    allowed = set(choices) if written and choices and not declared.open_choices else None
+    items = []
+    for node, text in written:
+        try:
+            items.append(convert_item(declared.type, text))
+        except WrongTypeError as error:
+            diagnostics.error(node, f"wrong default: {error}", declared.name)
+            continue
+        if allowed is not None and items[-1] not in allowed:
+            diagnostics.advise(node, "the default is not one of the choices of valid_enum", declared.name)
+    return items
