@@ -1,0 +1,124 @@
+"""What users, tokens and sessions share: their transactions, their secrets, and the memory of who holds which."""
+
+import hashlib
+import math
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from typing import Any, Literal
+
+from sqlalchemy import Connection, RowMapping, func, select
+
+from galerne.access.grants import narrowed
+from galerne.access.principals import Grant, Principal
+from galerne.access.records import Clock
+from galerne.access.tables import credentials, users
+from galerne.errors import InvalidError, UnauthenticatedError
+from galerne.storage.database import Database
+
+Kind = Literal["token", "session", "link"]
+
+PREFIXES: dict[Kind, str] = {"token": "galerne_", "session": "session_", "link": "link_"}
+TRUSTED_SECONDS = 0.5
+"""How long a replica believes what it read, since another one may have revoked it."""
+REMEMBERED = 200_000
+LONGEST_LIFE = timedelta(days=36_500)
+WITH_USER = select(credentials, users.c.name, users.c.grants, users.c.disabled).outerjoin(users)
+
+_WRITE_LOCK = 0x6163_6365_7373
+_REFUSALS: dict[Kind, str] = {
+    "token": "The token is unknown, or was revoked",
+    "session": "The session has ended; sign in again",
+    "link": "This sign-in link was already used, or has expired; ask for a new one",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Holder:
+    principal: Principal
+    expires: float
+    read_at: float
+
+
+class Store:
+    def __init__(self, db: Database, clock: Clock) -> None:
+        self.db = db
+        self._clock = clock
+        self._holders: dict[str, Holder] = {}
+
+    def now(self) -> float:
+        return self._clock().timestamp()
+
+    @contextmanager
+    def write(self, within: Connection | None = None) -> Iterator[Connection]:
+        """One writer at a time, on every replica: two admins cannot each remove the other."""
+        with self.db.write() if within is None else nullcontext(within) as conn:
+            if self.db.shared:
+                conn.execute(select(func.pg_advisory_xact_lock(_WRITE_LOCK)))
+            yield conn
+
+    def rights_changed(self, conn: Connection) -> None:
+        self.db.after_commit(conn, self._forget)
+
+    def add(self, conn: Connection, kind: Kind, lifetime: timedelta | None, **columns: Any) -> str:
+        """Stores a new credential and gives its secret."""
+        if lifetime is not None and not timedelta(0) < lifetime <= LONGEST_LIFE:
+            raise InvalidError(f"The lifetime of a {kind} must be more than zero, and at most 100 years")
+        secret, now = PREFIXES[kind] + secrets.token_urlsafe(32), self.now()
+        row = {"digest": digest(kind, secret), "id": secrets.token_hex(6), "kind": kind, "label": "", "reveal": True}
+        expires = None if lifetime is None else now + lifetime.total_seconds()
+        conn.execute(credentials.insert(), row | {"created": now, "expires": expires} | columns)
+        return secret
+
+    def valid_row(self, conn: Connection, kind: Kind, secret: str) -> RowMapping:
+        row = conn.execute(WITH_USER.where(credentials.c.digest == digest(kind, secret))).mappings().first()
+        if row is None:
+            raise UnauthenticatedError(_REFUSALS[kind])
+        if row["expires"] is not None and row["expires"] <= self.now():
+            expired = f"The token expired on {moment(row['expires']):%Y-%m-%d at %H:%M} UTC; create another"
+            raise UnauthenticatedError(expired if kind == "token" else _REFUSALS[kind])
+        if row["disabled"]:
+            raise UnauthenticatedError(f"The user '{row['name']}' is disabled")
+        return row
+
+    def remembered(self, kind: Kind, secret: str) -> Holder | None:
+        holder = self._holders.get(digest(kind, secret))
+        if holder is None or (now := self.now()) >= holder.expires:
+            return None
+        return None if self.db.shared and not 0 <= now - holder.read_at < TRUSTED_SECONDS else holder
+
+    def holder(self, kind: Kind, secret: str) -> Holder:
+        if holder := self.remembered(kind, secret):
+            return holder
+        if len(self._holders) >= REMEMBERED:
+            self._forget()
+        # Taken before the read: if a revocation commits meanwhile, the stale answer goes to a discarded memory.
+        holders, read_at = self._holders, self.now()
+        with self.db.read() as conn:
+            row = self.valid_row(conn, kind, secret)
+        holder = holders[row["digest"]] = Holder(principal_of(row), row["expires"] or math.inf, read_at)
+        return holder
+
+    def _forget(self) -> None:
+        self._holders = {}
+
+
+def digest(kind: Kind, secret: str) -> str:
+    """A quick hash is enough for 256 random bits. It covers the kind, so that a cookie is no API token."""
+    return hashlib.sha256(f"{kind}:{secret}".encode(errors="replace")).hexdigest()
+
+
+def moment(seconds: float) -> datetime:
+    return datetime.fromtimestamp(seconds, UTC)
+
+
+def grants_of(row: RowMapping) -> tuple[Grant, ...]:
+    return tuple(Grant(**fields) for fields in row["grants"])
+
+
+def principal_of(row: RowMapping) -> Principal:
+    if row["machine"] is not None:
+        return Principal(f"machine:{row['label']}", machine=row["machine"])  # No user's name holds a colon.
+    return Principal(row["name"], narrowed(grants_of(row), row["role"], row["reveal"]))

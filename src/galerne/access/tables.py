@@ -1,0 +1,46 @@
+"""The tables of users and of their credentials. Times are seconds since 1970."""
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    ForeignKey,
+    MetaData,
+    Table,
+    Text,
+    UniqueConstraint,
+)
+
+metadata = MetaData()
+
+users = Table(
+    "access_users",
+    metadata,
+    Column("key", Text, primary_key=True),  # The name, in lower case.
+    Column("name", Text, nullable=False),
+    Column("password_hash", Text),
+    Column("grants", JSON, nullable=False),
+    Column("disabled", Boolean, nullable=False),
+    Column("issuer", Text),
+    Column("subject", Text),
+    Column("created", Double, nullable=False),
+    Column("last_sign_in", Double),
+    UniqueConstraint("issuer", "subject", name="access_users_identity"),
+)
+
+credentials = Table(
+    "access_credentials",
+    metadata,
+    Column("digest", Text, primary_key=True),
+    Column("id", Text, nullable=False, index=True, unique=True),
+    Column("kind", Text, nullable=False, index=True),
+    Column("user_key", Text, ForeignKey("access_users.key", ondelete="CASCADE"), index=True),
+    Column("machine", BigInteger, index=True),
+    Column("label", Text, nullable=False),
+    Column("role", Text),
+    Column("reveal", Boolean, nullable=False),
+    Column("created", Double, nullable=False),
+    Column("expires", Double),
+)

@@ -1,0 +1,112 @@
+"""API tokens, of users and of machines. Only their hashes are stored."""
+
+from collections.abc import Iterable, Sequence
+from datetime import timedelta
+
+from sqlalchemy import Connection, RowMapping
+
+from galerne.access import users
+from galerne.access.grants import parse_role
+from galerne.access.principals import Role
+from galerne.access.records import Issued, Token
+from galerne.access.store import WITH_USER, Store, digest, moment
+from galerne.access.tables import credentials
+from galerne.errors import InvalidError, NotFoundError
+
+LIFETIME = timedelta(days=90)
+LONGEST_LABEL = 200
+
+_TOKENS = WITH_USER.where(credentials.c.kind == "token")
+
+
+class Tokens:
+    """A `lifetime` of None never expires."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def issue(
+        self,
+        user: str,
+        label: str,
+        *,
+        lifetime: timedelta | None = LIFETIME,
+        role: Role | None = None,
+        reveal: bool = True,
+    ) -> Issued:
+        """A token that follows its user's current grants. `role` and `reveal` can only narrow them."""
+        limits = {"role": None if role is None else parse_role(role), "reveal": reveal}
+        with self._store.write() as conn:
+            return self._issue(conn, label, lifetime, user_key=users.require_enabled(conn, user)["key"], **limits)
+
+    def issue_for_machine(self, uid: int, label: str, *, lifetime: timedelta | None = LIFETIME) -> Issued:
+        """Its principal has no grants, `machine=uid`, and the name `machine:LABEL`."""
+        with self._store.write() as conn:
+            return self._issue(conn, label, lifetime, machine=uid)
+
+    def list(self, *, user: str | None = None, machine: int | None = None) -> Sequence[Token]:
+        """Oldest first, expired ones included."""
+        query = _TOKENS.order_by(credentials.c.created, credentials.c.id)
+        with self._store.db.read() as conn:
+            if user is not None:
+                query = query.where(credentials.c.user_key == users.require(conn, user)["key"])
+            if machine is not None:
+                query = query.where(credentials.c.machine == machine)
+            return [self._token(row) for row in conn.execute(query).mappings()]
+
+    def get(self, token_id: str) -> Token:
+        with self._store.db.read() as conn:
+            return self._token(_require(conn, token_id))
+
+    def identify(self, secret: str) -> Token:
+        """The valid token that has this secret. One that is `narrowed` should not be let to make other credentials."""
+        with self._store.db.read() as conn:
+            return self._token(self._store.valid_row(conn, "token", secret))
+
+    def revoke(self, token_id: str) -> Token:
+        with self._store.write() as conn:
+            row = _require(conn, token_id)
+            conn.execute(credentials.delete().where(credentials.c.id == token_id))
+            self._store.rights_changed(conn)
+        return self._token(row)
+
+    def revoke_machines(self, uids: Iterable[int], within: Connection | None = None) -> int:
+        """Revokes the tokens of these servers, and counts them. `within` joins a write that the caller has begun."""
+        remaining, revoked = [*uids], 0
+        with self._store.write(within) as conn:
+            for start in range(0, len(remaining), 10_000):  # A statement takes only so many parameters.
+                theirs = credentials.c.machine.in_(remaining[start : start + 10_000])
+                revoked += conn.execute(credentials.delete().where(theirs)).rowcount
+            self._store.rights_changed(conn)
+        return revoked
+
+    def _issue(self, conn: Connection, label: str, lifetime: timedelta | None, **columns: object) -> Issued:
+        label = " ".join(label.split())
+        if not (0 < len(label) <= LONGEST_LABEL and label.isprintable()):
+            raise InvalidError(
+                f"A token needs a label that says what it is for: 1 to {LONGEST_LABEL} printable characters"
+            )
+        secret = self._store.add(conn, "token", lifetime, label=label, **columns)
+        row = conn.execute(_TOKENS.where(credentials.c.digest == digest("token", secret))).mappings().one()
+        return Issued(self._token(row), secret)
+
+    def _token(self, row: RowMapping) -> Token:
+        expires = row["expires"]
+        return Token(
+            id=row["id"],
+            label=row["label"],
+            user=row["name"],
+            machine=row["machine"],
+            role=row["role"],
+            reveal=row["reveal"],
+            created=moment(row["created"]),
+            expires=None if expires is None else moment(expires),
+            expired=expires is not None and expires <= self._store.now(),
+        )
+
+
+def _require(conn: Connection, token_id: str) -> RowMapping:
+    if token_id.isalnum() and (row := conn.execute(_TOKENS.where(credentials.c.id == token_id)).mappings().first()):
+        return row
+    # The text is not repeated: it may be the token itself, given by mistake.
+    raise NotFoundError("No token has this id; the list of tokens shows their ids")

@@ -1,0 +1,167 @@
+"""Local users, and those that single sign-on brings."""
+
+import itertools
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from sqlalchemy import Connection, RowMapping, select
+
+from galerne.access.grants import NAME, checked
+from galerne.access.passwords import Passwords
+from galerne.access.principals import Grant
+from galerne.access.records import Identity, User
+from galerne.access.store import Store, grants_of, moment
+from galerne.access.tables import credentials, users
+from galerne.access.throttle import Throttle
+from galerne.errors import ConflictError, InvalidError, NotFoundError, did_you_mean
+
+
+class Users:
+    """Names are matched ignoring case. No change may leave the fleet without an enabled, unscoped admin."""
+
+    def __init__(self, store: Store, passwords: Passwords, throttle: Throttle) -> None:
+        self._store = store
+        self._passwords = passwords
+        self._throttle = throttle
+
+    def create(self, name: str, password: str | None = None, grants: Iterable[Grant] = ()) -> User:
+        """A user with no password works with tokens and sign-in links only."""
+        if not NAME.fullmatch(name):
+            raise InvalidError(
+                f"{name[:140]!r} cannot name a user: use at most 128 letters, digits, '.', '_' and '-', "
+                "starting with a letter or a digit ('@' is kept for single sign-on)"
+            )
+        granted = stored(grants)
+        password_hash = None if password is None else self._passwords.hash(password)
+        with self._store.write() as conn:
+            if other := find(conn, name):
+                raise ConflictError(f"The user '{other['name']}' already exists")
+            return _user(insert(conn, name, self._store.now(), grants=granted, password_hash=password_hash))
+
+    def get(self, name: str) -> User:
+        with self._store.db.read() as conn:
+            return _user(require(conn, name))
+
+    def list(self) -> Sequence[User]:
+        with self._store.db.read() as conn:
+            return sorted(map(_user, conn.execute(select(users)).mappings()), key=lambda user: user.name.lower())
+
+    def update(
+        self,
+        name: str,
+        *,
+        password: str | None = None,
+        grants: Iterable[Grant] | None = None,
+        disabled: bool | None = None,
+    ) -> User:
+        """Changes what is given, all or nothing. A new password, or disabling, ends the user's sessions and links."""
+        given = {
+            "password_hash": None if password is None else self._passwords.hash(password),
+            "grants": None if grants is None else stored(grants),
+            "disabled": disabled,
+        }
+        with self._store.write() as conn:
+            before = require(conn, name)
+            if before["issuer"] is not None and (password is not None or grants is not None):
+                raise ConflictError(
+                    f"'{before['name']}' signs in through {before['issuer']}: change their password or groups there"
+                )
+            if columns := {column: value for column, value in given.items() if value is not None}:
+                change(conn, before, **columns)
+            if password is not None or disabled:
+                theirs = credentials.c.user_key == before["key"]
+                conn.execute(credentials.delete().where(theirs, credentials.c.kind != "token"))
+            _keep_an_admin(conn, before)
+            self._store.rights_changed(conn)
+            user = _user(require(conn, name))
+        if password is not None:
+            self._throttle.forgive(name)
+        return user
+
+    def set_password(self, name: str, password: str) -> User:
+        """Their API tokens stay valid."""
+        return self.update(name, password=password)
+
+    def set_grants(self, name: str, grants: Iterable[Grant]) -> User:
+        return self.update(name, grants=grants)
+
+    def disable(self, name: str) -> User:
+        """Their API tokens are refused until they are enabled again."""
+        return self.update(name, disabled=True)
+
+    def enable(self, name: str) -> User:
+        return self.update(name, disabled=False)
+
+    def delete(self, name: str) -> User:
+        """With their tokens and sessions. A single sign-on user returns at their next sign-in: disable them instead."""
+        with self._store.write() as conn:
+            row = require(conn, name)
+            conn.execute(users.delete().where(users.c.key == row["key"]))
+            _keep_an_admin(conn, row)
+            self._store.rights_changed(conn)
+        return _user(row)
+
+
+def find(conn: Connection, name: str) -> RowMapping | None:
+    if not (name.isascii() and name.isprintable()):  # No user has such a name, and PostgreSQL refuses some.
+        return None
+    return conn.execute(select(users).where(users.c.key == name.lower())).mappings().first()
+
+
+def require(conn: Connection, name: str) -> RowMapping:
+    if row := find(conn, name):
+        return row
+    raise NotFoundError(f"No user is named {name[:140]!r}{did_you_mean(name, conn.scalars(select(users.c.name)))}")
+
+
+def require_enabled(conn: Connection, name: str) -> RowMapping:
+    row = require(conn, name)
+    if row["disabled"]:
+        raise ConflictError(f"The user '{row['name']}' is disabled; enable them first")
+    return row
+
+
+def insert(conn: Connection, name: str, now: float, **columns: Any) -> RowMapping:
+    conn.execute(users.insert(), {"key": name.lower(), "name": name, "disabled": False, "created": now} | columns)
+    return require(conn, name)
+
+
+def change(conn: Connection, row: RowMapping, **columns: Any) -> None:
+    conn.execute(users.update().where(users.c.key == row["key"]).values(columns))
+
+
+def stored(grants: Iterable[Grant]) -> list[dict[str, Any]]:
+    return [asdict(grant) for grant in checked(grants)]
+
+
+def free_name(conn: Connection, identity: Identity) -> str:
+    """`alice@example.org`, or `alice@sso`: the `@` keeps it apart from every local user, present or future."""
+    unaccented = unicodedata.normalize("NFKD", identity.name).encode("ascii", "ignore").decode()
+    person, domain = (re.sub(r"[^\w.-]+", "-", part).strip("._-")[:60] for part in unaccented.partition("@")[::2])
+    suffixes = itertools.chain([""], (f"-{number}" for number in itertools.count(2)))
+    names = (f"{person or 'user'}{suffix}@{domain or 'sso'}" for suffix in suffixes)
+    return next(name for name in names if not find(conn, name))
+
+
+def _is_admin(row: RowMapping) -> bool:
+    return not row["disabled"] and any(grant.role == "admin" and not grant.scoped for grant in grants_of(row))
+
+
+def _keep_an_admin(conn: Connection, before: RowMapping) -> None:
+    if _is_admin(before) and not any(map(_is_admin, conn.execute(select(users)).mappings().all())):
+        raise ConflictError(f"'{before['name']}' is the last admin of the whole fleet; make another one first")
+
+
+def _user(row: RowMapping) -> User:
+    return User(
+        name=row["name"],
+        grants=grants_of(row),
+        disabled=row["disabled"],
+        has_password=row["password_hash"] is not None,
+        issuer=row["issuer"],
+        created=moment(row["created"]),
+        last_sign_in=None if row["last_sign_in"] is None else moment(row["last_sign_in"]),
+    )
