@@ -173,6 +173,7 @@ BOMB = "x-0: &a0 [x]\n" + "".join(f"x-{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" f
         ("- a", "found a list"),
         ("servers: [a]", "found a list"),
         ("servers:\n\ta: {}", "not tabs"),
+        ("servers:\n  a:\xa0{}\n  b: {}", "no-break space"),
         ("models: {}\n---\nservers: {}", "second YAML document"),
         ("groups:\n  g:\n    selector: !legacy", "put it in quotes"),
         ("servers: &a {s: *a}", "no such anchor"),

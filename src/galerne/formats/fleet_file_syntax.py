@@ -62,7 +62,7 @@ def parse(text: str, *, json_only: bool = False, locate: Collection[Trail] = ())
     wanted = {trail[:end] for trail in locate for end in range(2, len(trail))}
     document = Document()
     try:
-        if text.lstrip().startswith("{"):
+        if json_only or text.lstrip().startswith("{"):
             try:
                 return _JsonReader(text, wanted, document).read()
             except json.JSONDecodeError as error:
@@ -119,8 +119,11 @@ class _YamlReader(_Reader):
         message = f"not valid YAML at column {column + 1}: {error.problem}"
         if error.context and error.context_mark:
             message += f" ({error.context} that starts on line {error.context_mark.line + 1})"
-        if any("\t" in text[: column + 1] for text in self.text.split("\n", line + 1)[line : line + 1]):
+        nearby = "".join(self.text.split("\n", line + 1)[max(line - 1, 0) : line + 1])
+        if "\t" in nearby:
             message += "; indent with spaces, not tabs"
+        if "\xa0" in nearby:
+            message += "; this line or the one above holds a no-break space"
         return _StopError(line + 1, message)
 
     def node(self, event: Any, trail: Trail) -> Any:
