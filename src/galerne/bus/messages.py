@@ -1,5 +1,7 @@
 """Every message of the bus. The docstrings are published in the AsyncAPI document."""
 
+# ruff: noqa: RUF012 (Pydantic copies defaults.)
+
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import ConfigDict, Field, model_validator

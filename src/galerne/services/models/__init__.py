@@ -1,0 +1,1 @@
+"""The models service: dictionaries, patches, and the flattened versions of models."""

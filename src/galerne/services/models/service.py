@@ -1,0 +1,144 @@
+"""Answers the `model.*` calls."""
+
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
+
+import structlog
+from sqlalchemy import Connection, select
+
+from galerne.bus import messages
+from galerne.bus.interface import Bus
+from galerne.bus.messages import FileRef, ModelFlatten, ModelSources, Version, Versions
+from galerne.bus.outbox import Outbox
+from galerne.bus.worker import Worker
+from galerne.creole import flattened_xml
+from galerne.creole.flatten import Source, flatten
+from galerne.engine.limits import MAX_DICTIONARY_BYTES
+from galerne.errors import Fault, InvalidError, NotFoundError, TooLargeError
+from galerne.services.models import tables, updates
+from galerne.services.models.blobs import Blobs, digest_of
+from galerne.services.models.definitions import Definitions
+from galerne.storage.database import Database
+
+log = structlog.get_logger(__name__)
+
+
+class ModelsService:
+    """Building it creates its tables."""
+
+    def __init__(self, db: Database, bus: Bus, outbox: Outbox) -> None:
+        db.migrate("models", tables.MIGRATIONS)
+        self._db, self._bus, self._outbox = db, bus, outbox
+        self._files, self._versions = Blobs(db, tables.files), Blobs(db, tables.versions)
+        self._definitions = Definitions(db, bus)
+        self._refresher = Worker("models", self._definitions.refresh, period=60, spacing=0.25)
+
+    def start(self) -> None:
+        self._bus.serve(messages.ModelFlatten, self._flatten)
+        self._bus.serve(messages.ModelGet, self._get)
+        self._bus.serve(messages.ModelFile, self._file)
+        self._bus.serve(messages.ModelUpdate, self._update)
+        self._bus.serve(messages.ModelComponents, self._components)
+        self._bus.watch(messages.ChangeCommitted, lambda event: event.models and self._refresher.wake())
+        self._refresher.start()
+
+    def close(self) -> None:
+        self._bus.withdraw(*(call for call in messages.CALLS if call.topic.startswith("model.")))
+        self._refresher.close()
+
+    def _flatten(self, request: ModelFlatten) -> Versions:
+        versions = self._versions_of(request)
+        if not request.dry_run and not any(version.errors for version in versions):
+            with self._storing(request, versions):
+                pass
+        return Versions(versions=versions)
+
+    def _get(self, request: messages.ModelGet) -> messages.FlattenedXml:
+        xml = self._versions.get(request.digest)
+        if xml is None:
+            raise NotFoundError(f"No flattened model has the digest {request.digest}")
+        return messages.FlattenedXml(xml=xml.decode())
+
+    def _file(self, request: messages.ModelFile) -> messages.FileContent:
+        return messages.FileContent(content=self._content(request.digest))
+
+    def _update(self, update: messages.ModelUpdate) -> messages.ModelUpdated:
+        components, request = updates.prepare(update, self._definitions.current())
+        versions = self._versions_of(request)
+        if faults := _faults(versions):
+            raise InvalidError(f"model/{components.model} cannot be updated", faults)
+        flattened = [FileRef(name=version.name, digest=version.digest) for version in versions]
+        id = uuid.uuid4().hex
+        with self._storing(request, versions) as conn:
+            conn.execute(tables.updates.insert().values(id=id, components=components.model_dump_json()))
+            self._outbox.add(conn, messages.ModelFlattened(models=flattened, user=update.user, update=id))
+        log.info("model flattened", model=components.model, user=update.user, digest=flattened[0].digest)
+        return messages.ModelUpdated(digest=flattened[0].digest)
+
+    def _components(self, request: messages.ModelComponents) -> messages.Components:
+        with self._db.read() as conn:
+            stored = conn.scalar(select(tables.updates.c.components).where(tables.updates.c.id == request.update))
+        if stored is None:
+            raise NotFoundError(f"No model update has the id {request.update}")
+        return messages.Components.model_validate_json(stored)
+
+    def _content(self, digest: str) -> bytes:
+        content = self._files.get(digest)
+        if content is None:
+            raise NotFoundError(f"No dictionary or patch has the digest {digest}")
+        return content
+
+    def _versions_of(self, request: ModelFlatten) -> list[Version]:
+        self._check_files(request)
+        content = cache(lambda digest: request.files[digest] if digest in request.files else self._content(digest))
+        return [_version(model, content) for model in request.models]
+
+    def _check_files(self, request: ModelFlatten) -> None:
+        ancestors = (ancestor for model in request.models for ancestor in model.lineage)
+        names = {file.digest: file.name for ancestor in ancestors for file in ancestor.dictionaries}
+        for digest, content in request.files.items():
+            if len(content) > MAX_DICTIONARY_BYTES:
+                raise TooLargeError(f"{names.get(digest, 'A patch')} has more than {MAX_DICTIONARY_BYTES:,} bytes")
+        faults = [
+            Fault(f"its content does not have the digest {digest}", names.get(digest, ""))
+            for digest, content in request.files.items()
+            if digest_of(content) != digest
+        ]
+        for digest in sorted(self._files.missing({*names, *request.required} - request.files.keys())):
+            faults.append(Fault(f"no stored file has the digest {digest}; send its content", names.get(digest, "")))
+        if faults:
+            raise InvalidError("Some files of the models are missing or altered", faults)
+
+    @contextmanager
+    def _storing(self, request: ModelFlatten, versions: list[Version]) -> Iterator[Connection]:
+        files = self._files.pack(request.files)
+        flattened = self._versions.pack({version.digest: version.xml.encode() for version in versions})
+        with self._db.write() as conn:
+            self._files.add(conn, files)
+            self._versions.add(conn, flattened)
+            yield conn
+
+
+def _version(model: ModelSources, content: Callable[[str], bytes]) -> Version:
+    result = flatten(
+        [
+            Source(ancestor.name, file.name, content(file.digest))
+            for ancestor in model.lineage
+            for file in ancestor.dictionaries
+        ]
+    )
+    if result.errors:
+        return Version(name=model.name, errors=list(result.errors), warnings=list(result.warnings))
+    xml = flattened_xml.write(result.schema)
+    return Version(name=model.name, digest=digest_of(xml), xml=xml.decode(), warnings=list(result.warnings))
+
+
+def _faults(versions: list[Version]) -> list[Fault]:
+    """Each fault once. Those that only a descendant has say which."""
+    faults = {fault: fault for fault in versions[0].errors}
+    for version in versions[1:]:
+        for fault in version.errors:
+            faults.setdefault(fault, Fault(f"{fault.message} (in model/{version.name})", fault.place, fault.variable))
+    return list(faults.values())

@@ -1,0 +1,59 @@
+"""Turns an outside system's update of a model into what must be flattened."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+from galerne.bus.messages import Ancestor, Components, FileRef, FileUpload, ModelFlatten, ModelSources, ModelUpdate
+from galerne.engine.definitions import Model
+from galerne.engine.linearisation import Lineages
+from galerne.errors import Fault, InvalidError, NotFoundError, did_you_mean
+from galerne.services.models.blobs import digest_of
+
+
+def prepare(update: ModelUpdate, models: Mapping[str, Model]) -> tuple[Components, ModelFlatten]:
+    """The components given, and the request that flattens the model, then its descendants."""
+    name = next((known for known in models if known.lower() == update.model.lower()), None)
+    if name is None:
+        raise NotFoundError(f"Unknown model '{update.model}'{did_you_mean(update.model, models)}")
+    faults = _name_faults("dictionaries", update.dictionaries) + _name_faults("patches", update.patches)
+    if update.dictionaries is None and update.patches is None and update.packages is None:
+        faults.append(Fault("give dictionaries, patches or packages"))
+    if faults:
+        raise InvalidError(f"model/{name} cannot be updated", faults)
+    files: dict[str, bytes] = {}
+    components = Components(
+        model=name,
+        user=update.user,
+        dictionaries=_references(update.dictionaries, files),
+        patches=_references(update.patches, files),
+        packages=update.packages,
+    )
+
+    def ancestor(model: str) -> Ancestor:
+        if model == name and components.dictionaries is not None:
+            return Ancestor(name=model, dictionaries=components.dictionaries)
+        kept = [FileRef(name=file.name, digest=file.digest) for file in models[model].dictionaries]
+        return Ancestor(name=model, dictionaries=kept)
+
+    lineages = Lineages("model", lambda model: models[model].parents)  # A predecessor gives no components.
+    reached = [name, *sorted(model for model in models if name in lineages.of(model)[1:])]
+    sources = [ModelSources(name=model, lineage=[*map(ancestor, reversed(lineages.of(model)))]) for model in reached]
+    return components, ModelFlatten(models=sources, files=files)
+
+
+def _references(uploads: Sequence[FileUpload] | None, files: dict[str, bytes]) -> list[FileRef] | None:
+    if uploads is None:
+        return None
+    references = [FileRef(name=upload.name, digest=digest_of(upload.content)) for upload in uploads]
+    files.update((reference.digest, upload.content) for reference, upload in zip(references, uploads, strict=True))
+    return references
+
+
+def _name_faults(place: str, uploads: Sequence[FileUpload] | None) -> list[Fault]:
+    faults = []
+    for name, count in Counter(upload.name for upload in uploads or ()).items():
+        if name in ("", ".", "..") or len(name) > 255 or not name.isprintable() or "/" in name or "\\" in name:
+            faults.append(Fault(f"{name[:255]!r} is not a file name; leave its folder out", place))
+        elif count > 1:
+            faults.append(Fault(f"{name!r} is given {count} times", place))
+    return faults
