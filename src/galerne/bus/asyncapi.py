@@ -6,7 +6,7 @@ from typing import Any
 from pydantic.json_schema import models_json_schema
 
 from galerne.bus.cloudevents import HEADERS, PROBLEM
-from galerne.bus.kinds import PREFIX, Data, Event
+from galerne.bus.kinds import PREFIX, Call, Data
 from galerne.bus.messages import CALLS, EVENTS, ChangeCommitted, ConfigurationChanged
 from galerne.errors import Fault
 
@@ -43,7 +43,7 @@ def document() -> dict[str, Any]:
             "description": getdoc(message),
             "channel": {"$ref": f"#/channels/{topic}"},
         }
-        if not issubclass(message, Event):
+        if issubclass(message, Call):
             reply = f"{topic}.reply"
             messages[reply] = _message(reply, message.reply)
             channels[reply] = {"address": None, "messages": _refs(reply, PROBLEM)}

@@ -259,7 +259,7 @@ async def _ensure_stream(client: Client) -> None:
 
 async def _ensure_consumer(client: Client, name: str) -> api.ConsumerInfo:
     try:
-        return await client.jetstream().consumer_info(STREAM, name)
+        return cast(api.ConsumerInfo, await client.jetstream().consumer_info(STREAM, name))
     except NotFoundError:
         await _ensure_stream(client)
         # With one event unacknowledged at most, order holds across replicas and redeliveries.

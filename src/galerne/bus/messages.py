@@ -47,8 +47,8 @@ class ModelFlatten(Call[Versions]):
 
     topic, reply = "model.flatten", Versions
     models: list[ModelSources] = []
-    files: dict[Digest, Blob] = Field({}, description="New dictionaries and patches")
-    required: list[Digest] = Field([], description="Files that must be among `files`, or stored already")
+    files: dict[Digest, Blob] = Field(default={}, description="New dictionaries and patches")
+    required: list[Digest] = Field(default=[], description="Files that must be among `files`, or stored already")
     dry_run: bool = False
 
 
@@ -223,7 +223,7 @@ class LayerWritten(Data):
     former_name: str | None = None
     variables: list[str] = []
     document: dict[str, Any] | None = Field(
-        None,
+        default=None,
         description="As in a fleet file, with secrets as cipher text and files as name and digest; null if deleted",
     )
 
@@ -235,7 +235,7 @@ class Revision(Data):
     message: str = ""
     summary: list[str] = []
     variables: list[str] = []
-    servers: list[str] = Field([], description="Those whose effective values changed")
+    servers: list[str] = Field(default=[], description="Those whose effective values changed")
     layers: list[LayerWritten] = []
 
 
@@ -250,7 +250,7 @@ class ConfigurationRevisions(Call[Revisions]):
     topic, reply = "configuration.revisions", Revisions
     after: Number = 0
     limit: Annotated[int, Field(ge=1, le=1_000)] = 100
-    documents: bool = Field(True, description="False when the caller will not read the layers' documents")
+    documents: bool = Field(default=True, description="False when the caller will not read the layers' documents")
 
 
 class ChangeCommitted(Event):
@@ -260,7 +260,7 @@ class ChangeCommitted(Event):
     revision: int
     author: str
     message: str = ""
-    models: bool = Field(False, description="Whether it created, changed or deleted a model")
+    models: bool = Field(default=False, description="Whether it created, changed or deleted a model")
 
 
 class ConfigurationChanged(Event):
@@ -294,11 +294,11 @@ class JournalEntry(Data):
     time: str
     message: str
     summary: list[str] = []
-    targets: list[str] = Field([], description="What it wrote or is about; the first hundred")
-    variables: list[str] = Field([], description="The first hundred")
+    targets: list[str] = Field(default=[], description="What it wrote or is about; the first hundred")
+    variables: list[str] = Field(default=[], description="The first hundred")
     target_count: int = 0
     variable_count: int = 0
-    changed: int = Field(0, description="How many servers' effective values it changed")
+    changed: int = Field(default=0, description="How many servers' effective values it changed")
 
 
 class JournalNote(Call[JournalEntry]):
@@ -307,24 +307,24 @@ class JournalNote(Call[JournalEntry]):
     topic, reply = "journal.note", JournalEntry
     author: Name
     text: Text
-    targets: list[Name] = Field([], max_length=100_000)
+    targets: list[Name] = Field(default=[], max_length=100_000)
 
 
 class JournalPage(Data):
     entries: list[JournalEntry]
-    next: int | None = Field(None, description="What to give as `before` for the next page")
+    next: int | None = Field(default=None, description="What to give as `before` for the next page")
 
 
 class JournalSearch(Call[JournalPage]):
     """The entries that meet every criterion, newest first."""
 
     topic, reply = "journal.search", JournalPage
-    server: Name | None = Field(None, description="Written, named, or whose effective values changed")
-    target: Name | None = Field(None, description="`variant/amon`, `model/base`...")
+    server: Name | None = Field(default=None, description="Written, named, or whose effective values changed")
+    target: Name | None = Field(default=None, description="`variant/amon`, `model/base`...")
     variable: Name | None = None
     author: Name | None = None
-    since: str | None = Field(None, description="A date or an RFC 3339 time; UTC unless it says otherwise")
-    until: str | None = Field(None, description="Likewise; a date includes its whole day")
+    since: str | None = Field(default=None, description="A date or an RFC 3339 time; UTC unless it says otherwise")
+    until: str | None = Field(default=None, description="Likewise; a date includes its whole day")
     text: Text | None = None
     kind: Name | None = None
     before: Number | None = None

@@ -41,7 +41,7 @@ class ModelsService:
         self._bus.serve(messages.ModelFile, self._file)
         self._bus.serve(messages.ModelUpdate, self._update)
         self._bus.serve(messages.ModelComponents, self._components)
-        self._bus.watch(messages.ChangeCommitted, lambda event: event.models and self._refresher.wake())
+        self._bus.watch(messages.ChangeCommitted, lambda event: self._refresher.wake() if event.models else None)
         self._refresher.start()
 
     def close(self) -> None:

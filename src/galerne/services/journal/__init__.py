@@ -1,0 +1,1 @@
+"""The journal service: who did what, when and why, and operators' notes."""

@@ -1,0 +1,48 @@
+"""Sets of servers as compressed bitmaps: a change to a whole fleet costs some bytes, not a row for each server."""
+
+import zlib
+from collections.abc import Collection
+
+from sqlalchemy import Connection, select
+
+from galerne.services.journal.tables import servers
+from galerne.storage.database import Database
+
+CROWD = 50
+"""More servers than this make a bitmap."""
+_ROWS_A_WRITE = 2_000  # On SQLite, changes wait while the journal writes.
+
+
+class Numbering:
+    """Gives each server's name a number, for good. Its user holds the journal's lock."""
+
+    def __init__(self, db: Database) -> None:
+        self._db = db
+        self._numbers: dict[str, int] = {}
+
+    def bitmap(self, names: Collection[str]) -> bytes:
+        numbers = self._numbers
+        with self._db.read() as conn:
+            query = select(servers.c.name, servers.c.number).where(servers.c.number >= len(numbers))
+            numbers.update((name, number) for name, number in conn.execute(query).all())
+        new = sorted(name for name in names if name not in numbers)
+        for start in range(0, len(new), _ROWS_A_WRITE):
+            given = {name: number for number, name in enumerate(new[start : start + _ROWS_A_WRITE], len(numbers))}
+            with self._db.write() as conn:
+                conn.execute(servers.insert(), [{"name": name, "number": number} for name, number in given.items()])
+            numbers.update(given)
+        bits = bytearray(len(numbers) // 8 + 1)
+        for name in names:
+            bits[numbers[name] >> 3] |= 1 << (numbers[name] & 7)
+        return zlib.compress(bits)
+
+
+def number_of(conn: Connection, name: str) -> int | None:
+    number: int | None = conn.scalar(select(servers.c.number).where(servers.c.name == name))
+    return number
+
+
+def holds(bitmap: bytes, number: int) -> bool:
+    index = number >> 3
+    bits = zlib.decompressobj().decompress(bitmap, index + 1)
+    return index < len(bits) and bool(bits[index] >> (number & 7) & 1)

@@ -1,0 +1,77 @@
+"""Reads the journal."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, select
+
+from galerne.bus.messages import JournalEntry, JournalPage, JournalSearch
+from galerne.errors import InvalidError
+from galerne.services.journal import crowds, tables, terms
+from galerne.services.journal.tables import entries, subjects
+
+MAX_WORDS = 50
+
+
+def search(conn: Connection, query: JournalSearch) -> JournalPage:
+    conditions, wanted = list(_conditions(query)), query.limit + 1
+    server = _server(query)
+    named = [*conditions, _about(server)] if server else conditions
+    ids: list[int] = list(conn.scalars(select(entries.c.id).where(*named).order_by(entries.c.id.desc()).limit(wanted)))
+    if server:
+        floor = ids[-1] if len(ids) == wanted else 0
+        ids = sorted([*ids, *islice(_in_crowds(conn, server, conditions, floor), wanted)], reverse=True)
+    page = ids[: query.limit]
+    rows = conn.execute(select(entries).where(entries.c.id.in_(page)).order_by(entries.c.id.desc()))
+    return JournalPage(
+        entries=[JournalEntry(id=row.id, kind=row.kind, revision=row.revision, **row.entry) for row in rows],
+        next=page[-1] if len(ids) > query.limit else None,
+    )
+
+
+def _server(query: JournalSearch) -> str | None:
+    named = {terms.key(terms.SERVER + query.server.removeprefix(terms.SERVER))} if query.server else set()
+    if query.target and terms.key(query.target).startswith(terms.SERVER):
+        named.add(terms.key(query.target))
+    if len(named) > 1:
+        raise InvalidError("Search the journal for one server at a time")
+    return next(iter(named), None)
+
+
+def _conditions(query: JournalSearch) -> Iterator[ColumnElement[Any]]:
+    if query.before is not None:
+        yield entries.c.id < query.before
+    if query.kind:
+        yield entries.c.kind == query.kind
+    if query.author:
+        yield entries.c.author == terms.key(query.author)
+    if query.since:
+        yield entries.c.time >= terms.seconds(query.since, "since")
+    if query.until:
+        yield entries.c.time <= terms.seconds(query.until, "until", end_of_day=True)
+    if query.variable:
+        yield _about(terms.variable_key(query.variable))
+    if query.target and not terms.key(query.target).startswith(terms.SERVER):
+        yield _about(terms.key(query.target))
+    words = set(terms.folded(query.text or "").split())
+    if len(words) > MAX_WORDS:
+        raise InvalidError(f"text: search for {MAX_WORDS} words at most")
+    for word in words:
+        yield entries.c.words.contains(word, autoescape=True)
+
+
+def _about(subject: str) -> ColumnElement[bool]:
+    return entries.c.id.in_(select(subjects.c.entry).where(subjects.c.subject == subject))
+
+
+def _in_crowds(conn: Connection, server: str, conditions: list[ColumnElement[Any]], floor: int) -> Iterator[int]:
+    """The entries above `floor` whose bitmap holds the server, newest first."""
+    number, entry = crowds.number_of(conn, server), tables.crowds.c.entry
+    if number is None:
+        return
+    query = select(tables.crowds).join(entries, entries.c.id == entry).where(entry > floor, *conditions)
+    query = page = query.order_by(entry.desc()).limit(500)
+    while rows := conn.execute(page).all():
+        yield from (row.entry for row in rows if crowds.holds(row.bits, number))
+        page = query.where(entry < rows[-1].entry)

@@ -1,0 +1,80 @@
+"""Follows the revisions, records what makes none, and answers the `journal.*` calls."""
+
+import re
+from contextlib import suppress
+from datetime import UTC, datetime
+
+from galerne.bus.follower import Follower
+from galerne.bus.interface import Bus, Envelope
+from galerne.bus.messages import JournalEntry, JournalNote, JournalPage, JournalRecorded, JournalSearch
+from galerne.bus.outbox import Outbox
+from galerne.errors import Fault, GalerneError, InvalidError
+from galerne.services.journal import tables
+from galerne.services.journal.search import search
+from galerne.services.journal.store import Store
+from galerne.storage.database import Database
+
+CONSUMER = "journal"
+_TARGET = re.compile(r"(server|variant|group|model)/[A-Za-z0-9][A-Za-z0-9._-]{0,127}")
+
+
+class JournalService:
+    """Building it creates its tables. It emits nothing, so it has no use for the outbox that every service is given."""
+
+    def __init__(self, db: Database, bus: Bus, outbox: Outbox | None = None) -> None:
+        db.migrate("journal", tables.MIGRATIONS)
+        self._db, self._bus, self._store = db, bus, Store(db)
+        self._follower = Follower("journal", bus, self._store, documents=False, spacing=0.5)
+
+    def start(self) -> None:
+        self._bus.serve(JournalNote, self._note)
+        self._bus.serve(JournalSearch, self._search)
+        self._bus.subscribe(CONSUMER, {JournalRecorded: self._record})
+        self._follower.start()
+
+    def close(self) -> None:
+        self._bus.withdraw(JournalNote, JournalSearch)
+        self._bus.unsubscribe(CONSUMER)
+        self._follower.close()
+
+    def last_revision(self) -> int:
+        return self._store.last_revision()
+
+    @property
+    def fault(self) -> str | None:
+        """Why it cannot catch up."""
+        return self._follower.worker.fault
+
+    def _note(self, note: JournalNote) -> JournalEntry:
+        faults = [
+            Fault(f"{target!r} is not server/NAME, variant/NAME, group/NAME or model/NAME", "targets")
+            for target in note.targets
+            if not _TARGET.fullmatch(target)
+        ]
+        if not note.text.strip():
+            faults.append(Fault("a note cannot be empty", "text"))
+        if faults:
+            raise InvalidError("The note is invalid", faults[:100])
+        self._freshen()
+        now = datetime.now(UTC).isoformat(timespec="milliseconds")
+        entry = JournalEntry(id=0, kind="note", author=note.author, time=now, message=note.text)
+        return self._store.add(entry, note.targets)
+
+    def _record(self, event: JournalRecorded, envelope: Envelope) -> None:
+        if event.kind == "change":
+            raise InvalidError("kind: 'change' is reserved for revisions")
+        self._freshen()
+        entry = JournalEntry(id=0, kind=event.kind, author=event.author, time=event.time, message=event.text)
+        self._store.add(entry, event.targets, event.variables, lambda conn: self._bus.inbox.record(conn, envelope))
+
+    def _search(self, query: JournalSearch) -> JournalPage:
+        if query.before is None:
+            self._freshen()
+        with self._db.read() as conn:
+            return search(conn, query)
+
+    def _freshen(self) -> None:
+        """An operator finds the change just made, and a note comes after the change that it comments on."""
+        if self.fault is None:
+            with suppress(GalerneError):  # The journal matters most when configuration is down.
+                self._follower.step()

@@ -1,0 +1,118 @@
+"""Writes the journal."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import Connection, func, select
+
+from galerne.bus.messages import JournalEntry, Revision
+from galerne.services.journal import tables, terms
+from galerne.services.journal.crowds import CROWD, Numbering
+from galerne.services.journal.tables import entries
+from galerne.storage.database import Database
+
+SHOWN = 100
+"""How many targets and variables an entry lists. It is found by all of them."""
+_LOCK = "journal"
+
+
+@dataclass(frozen=True, slots=True)
+class _Prepared:
+    entry: JournalEntry
+    subjects: set[str]
+    bitmap: bytes | None
+
+
+class Store:
+    def __init__(self, db: Database) -> None:
+        self._db, self._numbering = db, Numbering(db)
+
+    def last_revision(self) -> int:
+        with self._db.read() as conn:
+            return conn.scalar(select(func.max(entries.c.revision))) or 0
+
+    def time_of(self, revision: int) -> str | None:
+        with self._db.read() as conn:
+            entry = conn.scalar(select(entries.c.entry).where(entries.c.revision == revision))
+        return entry["time"] if entry else None
+
+    def append(self, revisions: Sequence[Revision]) -> None:
+        with self._db.exclusive(_LOCK):
+            last = self.last_revision()
+            new = [revision for revision in revisions if revision.revision > last]
+            if new and new[0].revision == last + 1:
+                self._write([self._change(revision) for revision in new])
+
+    def set_aside_after(self, revision: int) -> None:
+        with self._db.exclusive(_LOCK), self._db.write() as conn:
+            conn.execute(entries.update().where(entries.c.revision > revision).values(kind="lost", revision=None))
+
+    def add(
+        self,
+        entry: JournalEntry,
+        targets: Iterable[str],
+        variables: Iterable[str] = (),
+        along: Callable[[Connection], None] | None = None,
+    ) -> JournalEntry:
+        """Gives the entry its id and its subjects. `along` runs in the same transaction."""
+        with self._db.exclusive(_LOCK):
+            return self._write([self._prepare(entry, targets, variables)], along)[0]
+
+    def _change(self, revision: Revision) -> _Prepared:
+        entry = JournalEntry(
+            id=0,
+            kind="change",
+            revision=revision.revision,
+            author=revision.author,
+            time=revision.time,
+            message=revision.message,
+            summary=revision.summary,
+            changed=len(revision.servers),
+        )
+        layers = revision.layers
+        targets = [f"{layer.kind}/{name}" for layer in layers for name in (layer.name, layer.former_name) if name]
+        variables = [*revision.variables, *(name for layer in layers for name in layer.variables)]
+        return self._prepare(entry, targets, variables, revision.servers)
+
+    def _prepare(
+        self, entry: JournalEntry, targets: Iterable[str], variables: Iterable[str], reached: Iterable[str] = ()
+    ) -> _Prepared:
+        targets, variables = list(dict.fromkeys(targets)), list(dict.fromkeys(variables))
+        subjects = {*map(terms.key, targets), *map(terms.variable_key, variables)}
+        servers = {subject for subject in subjects if subject.startswith(terms.SERVER)}
+        servers.update(terms.key(terms.SERVER + name) for name in reached)
+        shown = {"targets": targets[:SHOWN], "variables": variables[:SHOWN]}
+        entry = entry.model_copy(update={**shown, "target_count": len(targets), "variable_count": len(variables)})
+        if len(servers) > CROWD:
+            return _Prepared(entry, subjects - servers, self._numbering.bitmap(servers))
+        return _Prepared(entry, subjects | servers, None)
+
+    def _write(self, batch: list[_Prepared], along: Callable[[Connection], None] | None = None) -> list[JournalEntry]:
+        with self._db.read() as conn:
+            last = conn.scalar(select(func.max(entries.c.id))) or 0
+        numbered = list(enumerate(batch, last + 1))
+        rows = {
+            entries: [_row(id, one.entry) for id, one in numbered],
+            tables.subjects: [{"subject": subject, "entry": id} for id, one in numbered for subject in one.subjects],
+            tables.crowds: [{"entry": id, "bits": one.bitmap} for id, one in numbered if one.bitmap],
+        }
+        with self._db.write() as conn:
+            for table, values in rows.items():
+                if values:
+                    conn.execute(table.insert(), values)
+            if along:
+                along(conn)
+        return [one.entry.model_copy(update={"id": id}) for id, one in numbered]
+
+
+def _row(id: int, entry: JournalEntry) -> dict[str, Any]:
+    return {
+        "id": id,
+        "kind": entry.kind,
+        "revision": entry.revision,
+        "author": terms.key(entry.author),
+        "time": terms.seconds(entry.time, "time"),
+        "words": terms.folded("\n".join([entry.message, *entry.summary])),
+        "entry": entry.model_dump(exclude={"id", "kind", "revision"}, exclude_defaults=True),
+    }

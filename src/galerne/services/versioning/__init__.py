@@ -1,0 +1,1 @@
+"""The versioning service: a Git repository with one commit for each revision."""

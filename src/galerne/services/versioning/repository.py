@@ -1,0 +1,176 @@
+"""The bare repository. All that it knows is in the commit that `main` points to, and that moves last."""
+
+import shutil
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, cast
+
+from dulwich.objects import Blob, Commit, ObjectID, Tree
+from dulwich.refs import Ref
+from dulwich.repo import Repo
+
+from galerne.bus.messages import Revision
+from galerne.errors import ConflictError, GalerneError, InvalidError
+from galerne.services.versioning import layout, packs
+from galerne.services.versioning.folders import Folder
+from galerne.services.versioning.packs import NewObjects
+from galerne.storage.folder_lock import FolderLock
+
+MAIN = Ref(b"refs/heads/main")
+_LOCK_FILE = "galerne.lock"
+
+
+class Repository:
+    """`fetch` gives the bytes of a dictionary or a patch, by digest."""
+
+    def __init__(self, path: Path, fetch: Callable[[str], bytes]) -> None:
+        self.path, self._fetch = path, fetch
+        self._packs = path / "objects" / "pack"
+        self._lock = threading.RLock()
+        self._owner: FolderLock | None = None
+        self._blobs: dict[str, ObjectID] = {}
+        """The dictionaries and patches that are in the repository already, by digest."""
+        self.held = 0
+        """The last revision seen in it, which can be read without waiting for a write."""
+        if path.exists() and not self._usable():
+            raise InvalidError(f"{path} is neither empty nor a bare Git repository; choose another folder")
+
+    def last_revision(self) -> int:
+        with self._opened() as repo:
+            self.held = next((revision for revision, _, _ in self._history(repo)), 0)
+            return self.held
+
+    def time_of(self, revision: int) -> str | None:
+        with self._opened() as repo:
+            return next((time for number, time, _ in self._history(repo) if number == revision), None)
+
+    def append(self, revisions: Sequence[Revision]) -> None:
+        with self._opened() as repo:
+            last, _, tip = next(self._history(repo), (0, "", None))
+            new = [revision for revision in revisions if revision.revision > last]
+            if not new or new[0].revision != last + 1:
+                return
+
+            def load(id: ObjectID) -> Tree:
+                return cast(Tree, repo[id])
+
+            root, objects, blobs = Folder(load(tip.tree) if tip else Tree(), load), NewObjects(), dict(self._blobs)
+            head = before = tip.id if tip else None
+            for revision in new:
+                self._edit(root, revision, objects, blobs)
+                head = objects.add(layout.commit_of(revision, root.save(objects), head))
+            packs.write(self._packs, objects.entries)
+            if head is None or not repo.refs.set_if_equals(MAIN, before, head):
+                raise ConflictError(f"Something else moved the main branch of {self.path}")
+            self._blobs, self.held = blobs, new[-1].revision
+            packs.merge_small(self._packs)
+
+    def set_aside_after(self, revision: int) -> None:
+        with self._opened() as repo:
+            last, _, tip = next(self._history(repo))
+            repo.refs[Ref(b"refs/heads/lost/%d-%s" % (last, tip.id[:8]))] = tip.id
+            kept = next((commit for number, _, commit in self._history(repo) if number == revision), None)
+            if kept:
+                repo.refs[MAIN] = kept.id
+            else:
+                del repo.refs[MAIN]
+            self._blobs, self.held = {}, revision
+
+    def erase(self) -> None:
+        """Removes every branch and object."""
+        with self._opened():
+            (self.path / "HEAD").unlink()  # If this is interrupted, the next opening finishes it.
+            self.close()
+
+    def close(self) -> None:
+        with self._lock:
+            if self._owner:
+                self._owner.release()
+            self._owner = None
+
+    def _edit(self, root: Folder, revision: Revision, objects: NewObjects, blobs: dict[str, ObjectID]) -> None:
+        for layer in revision.layers:  # All removals first: one layer may take the name that another leaves.
+            if layer.former_name:
+                root.remove(layout.path_of(layer.kind, layer.former_name))
+            if layer.document is None or layer.kind == "model":
+                root.remove(layout.path_of(layer.kind, layer.name))
+        for layer in revision.layers:
+            if layer.document is None:
+                continue
+            path, document = layout.path_of(layer.kind, layer.name), layer.document
+            if layer.kind == "model":
+                document = dict(document)
+                for key in document.keys() & {"dictionaries", "patches"}:
+                    files = _named(key, document[key])
+                    document[key] = ["/".join(place) for place in files]
+                    for place, digest in files.items():
+                        if digest not in blobs:
+                            blobs[digest] = objects.add(Blob.from_string(self._fetch(digest)))
+                        root.put((*path, *place), blobs[digest])
+                path = (*path, "model.yaml")
+            root.put(path, objects.add(Blob.from_string(layout.as_yaml(document))))
+
+    def _history(self, repo: Repo) -> Iterator[tuple[int, str, Commit]]:
+        """Revision, time and commit, newest first."""
+        id = repo.refs[MAIN] if MAIN in repo.refs else None  # noqa: SIM401 (Dulwich's refs have no `get`.)
+        while id:
+            commit = cast(Commit, repo[id])
+            found = layout.trailers(commit)
+            if found is None:
+                raise ConflictError(
+                    f"Commit {id.decode()[:12]} of {self.path} was not made by Galerne; move the main branch back"
+                )
+            yield *found, commit
+            id = commit.parents[0] if commit.parents else None
+
+    @contextmanager
+    def _opened(self) -> Iterator[Repo]:
+        """Opened afresh each time, so that `git gc`, or removing the folder, needs no restart."""
+        with self._lock:
+            try:
+                if self._owner is None or not (self.path / "HEAD").exists():
+                    self._take()
+                with Repo(self.path, bare=True) as repo:
+                    yield repo
+            except (OSError, KeyError) as error:
+                self.close()
+                reason = error if isinstance(error, OSError) else "an object is missing; remove it to have it rebuilt"
+                raise GalerneError(f"The Git repository {self.path} cannot be used: {reason}") from None
+
+    def _usable(self) -> bool:
+        names = {entry.name for entry in self.path.iterdir()} - {"lost+found"} if self.path.is_dir() else None
+        return names is not None and (not names or _LOCK_FILE in names or {"HEAD", "objects", "refs"} <= names)
+
+    def _take(self) -> None:
+        self.close()
+        self._owner, self._blobs = FolderLock(self.path, _LOCK_FILE), {}
+        if not (self.path / "HEAD").exists():
+            self._create()
+        self._packs.mkdir(exist_ok=True)
+        packs.sweep(self._packs)
+        for stale in (self.path / "refs" / "heads").rglob("*.lock"):
+            stale.unlink()
+
+    def _create(self) -> None:
+        """HEAD comes last: without it, what is here is an unfinished creation or erasure."""
+        fresh = self.path / "galerne.new"
+        for name in (fresh.name, "refs", "logs", "objects"):
+            if (self.path / name).exists():
+                shutil.rmtree(self.path / name)
+        (self.path / "packed-refs").unlink(missing_ok=True)
+        Repo.init_bare(fresh, mkdir=True, default_branch=b"main").close()
+        for entry in sorted(fresh.iterdir(), key=lambda entry: entry.name == "HEAD"):
+            if not (self.path / entry.name).exists():
+                entry.rename(self.path / entry.name)
+        shutil.rmtree(fresh)
+
+
+def _named(folder: str, files: Sequence[dict[str, Any]]) -> dict[tuple[str, ...], str]:
+    """The digest of each file by its place in the model's folder. Namesakes go to numbered folders."""
+    places: dict[tuple[str, ...], str] = {}
+    for rank, file in enumerate(files, 1):
+        name = layout.file_name(file["name"])
+        places[(f"{folder}-{rank}", name) if (folder, name) in places else (folder, name)] = file["digest"]
+    return places

@@ -1,0 +1,41 @@
+"""Follows the revisions into Git."""
+
+from pathlib import Path
+
+from galerne.bus.follower import Follower
+from galerne.bus.interface import Bus
+from galerne.bus.messages import ModelFile
+from galerne.bus.outbox import Outbox
+from galerne.services.versioning.repository import Repository
+from galerne.storage.database import Database
+
+
+class VersioningService:
+    """Built like the other services, but it has no table and emits nothing: the repository is its whole state.
+
+    One process writes a repository at a time; a second one waits to take over.
+    """
+
+    def __init__(self, db: Database, bus: Bus, outbox: Outbox | None, path: Path) -> None:
+        self._repository = Repository(path, lambda digest: bus.call(ModelFile(digest=digest)).content)
+        self._follower = Follower("versioning", bus, self._repository, documents=True, spacing=1)
+
+    def start(self) -> None:
+        self._follower.start()
+
+    def close(self) -> None:
+        self._follower.close()
+        self._repository.close()
+
+    def last_revision(self) -> int:
+        return self._repository.held
+
+    @property
+    def fault(self) -> str | None:
+        """Why it cannot catch up."""
+        return self._follower.worker.fault
+
+    def rebuild(self) -> None:
+        """Erases the repository, which is then written again from the history as configuration now gives it."""
+        self._repository.erase()
+        self._follower.worker.wake()
