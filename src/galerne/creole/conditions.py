@@ -11,6 +11,7 @@ from galerne.engine.values import Scalar
 
 _EFFECTS: tuple[Effect, ...] = ("disabled", "hidden", "frozen", "mandatory")
 _NAMES = {f"{effect}_if_{'not_' * negated}in": (effect, negated) for effect in _EFFECTS for negated in (False, True)}
+MAX_COMPARISONS = 2_000_000
 _TARGET_TYPES = ("variable", "family", "actionlist", *LISTS.values())
 
 
@@ -59,6 +60,20 @@ class Conditions:
             self.diagnostics.warn(node, "this condition has no <target>")
         for target in targets:
             self._attach(condition, target)
+
+    def heaviest_if_too_many(self) -> Declared | None:
+        """Conditions are handed down to each variable, so a small file can ask for billions of comparisons."""
+
+        def weight(conditions: list[Condition]) -> int:
+            return sum(1 + len(condition.values) for condition in conditions)
+
+        variables = self.declarations.variables
+        of_family = {name: weight(family.conditions) for name, family in self.declarations.families.items()}
+        loads = {
+            name: (weight(variable.conditions) + of_family[variable.family]) * (1 + len(variable.slaves))
+            for name, variable in variables.items()
+        }
+        return variables[max(loads, key=loads.__getitem__)] if sum(loads.values()) > MAX_COMPARISONS else None
 
     def _values(self, node: Node, source: Declared) -> tuple[Scalar, ...]:
         values: list[Scalar] = []

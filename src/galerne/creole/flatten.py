@@ -7,7 +7,7 @@ from functools import cache
 from galerne.creole import grammar
 from galerne.creole.calls import Calls
 from galerne.creole.components import Components
-from galerne.creole.conditions import Conditions, in_order
+from galerne.creole.conditions import MAX_COMPARISONS, Conditions, in_order
 from galerne.creole.declarations import Declarations
 from galerne.creole.diagnostics import Diagnostics
 from galerne.creole.document import File, Node, Source, UnreadableError, decode, parse
@@ -37,7 +37,7 @@ def flatten(sources: Sequence[Source], *, limit_size: bool = True) -> Flattened:
     diagnostics = Diagnostics()
     roots = [_root(source, rank, diagnostics, limit_size) for rank, source in enumerate(sources)]
     # Past an unreadable file, each name that it declares would be reported as unknown.
-    schema = Schema() if None in roots else _merge([root for root in roots if root], diagnostics)
+    schema = Schema() if None in roots else _merge([root for root in roots if root], diagnostics, limit_size)
     return Flattened(schema, diagnostics.errors.in_order(), diagnostics.warnings.in_order())
 
 
@@ -60,7 +60,7 @@ def _root(source: Source, rank: int, diagnostics: Diagnostics, limit_size: bool)
     return root
 
 
-def _merge(roots: Sequence[Node], diagnostics: Diagnostics) -> Schema:
+def _merge(roots: Sequence[Node], diagnostics: Diagnostics, limit_size: bool) -> Schema:
     def inside(section: str, *tags: str) -> Iterator[Node]:
         nodes = (node for root in roots for parent in root.each(section) for node in parent.children)
         return (node for node in nodes if node.tag in tags)
@@ -88,6 +88,11 @@ def _merge(roots: Sequence[Node], diagnostics: Diagnostics) -> Schema:
     }
     for node in inside("constraints", *readers):
         readers[node.tag](node)
+    # A flattened XML repeats on each slave what its master hands down, and has passed this limit already.
+    if limit_size and (heaviest := conditions.heaviest_if_too_many()):
+        message = f"the conditions of a model may make {MAX_COMPARISONS:,} comparisons at most; this one has the most"
+        diagnostics.error(heaviest.node, message, heaviest.name)
+        return Schema()
 
     components = Components(diagnostics)
     for root in roots:

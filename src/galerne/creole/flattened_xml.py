@@ -117,10 +117,10 @@ def _write_conditions(constraints: Element, schema: Schema) -> None:
     for variable in schema.variables.values():
         for condition in variable.conditions:
             targets.setdefault(condition, {})["variable", variable.name] = None
-    for component in schema.components:
-        if key := list_of(component):
-            for condition in component.conditions:
-                targets.setdefault(condition, {})[key] = None
+    lists = {key: component.conditions for component in schema.components if (key := list_of(component))}
+    for key, conditions in lists.items():
+        for condition in conditions:
+            targets.setdefault(condition, {})[key] = None
     for condition in in_order(targets):
         element = _add(
             constraints,
