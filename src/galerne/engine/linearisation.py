@@ -1,10 +1,10 @@
 """C3 linearisation: the order in which ancestors are asked.
 
-      base
-     /    \\       ddt(essl, site) gives ddt, essl, site, base. `essl` beats `site` because it is listed
-   essl   site     first, and `site` beats `base` because a child always beats its ancestors, although
-     \\    /       `base` is also reached through `essl`.
-      ddt
+   base
+  /    \\       ddt(essl, site) gives ddt, essl, site, base. `essl` beats `site` because it is listed
+essl   site     first, and `site` beats `base` because a child always beats its ancestors, although
+  \\    /       `base` is also reached through `essl`.
+   ddt
 """
 
 from collections import Counter

@@ -140,10 +140,11 @@ class Define(Strict):
     locked: list[str] | None = None
     extend: dict[str, Extension] | None = None
     generated: dict[str, Any] | None = None
+    probed: dict[str, Any] | None = Field(None, description="What reports gave to the variables that read the machine")
     frozen: list[str] | None = Field(None, description="The `auto_freeze` variables that a report has frozen")
     orphans: dict[str, Any] | None = Field(None, description="Values stored as they are, whatever the model says")
     encrypted: dict[str, dict[str, Any]] | None = Field(
-        None, description="Secrets as a dump writes them, under `values`, `extend`, `generated` or `orphans`"
+        None, description="Secrets as a dump writes them, under `values`, `extend`, `generated`, `probed` or `orphans`"
     )
     prune: bool = Field(False, description="Resets the values that are not named, generated and secret ones aside")
 

@@ -1,8 +1,9 @@
 """Values as the engine holds them: immutable and hashable, with tuples for lists."""
 
+from collections.abc import Callable
 from typing import Any, TypeAlias
 
-Scalar: TypeAlias = None | bool | int | float | str
+Scalar: TypeAlias = bool | int | float | str | None
 Value: TypeAlias = Scalar | tuple[Scalar | tuple[Scalar, ...], ...]
 """A list nests once at most: a column whose cells are lists."""
 
@@ -31,3 +32,20 @@ def is_empty(value: Value) -> bool:
     if isinstance(value, tuple):
         return not value or any(map(is_empty, value))
     return value is None or value == ""
+
+
+def listed(value: Any) -> tuple[Any, ...]:
+    """The items of a value: none for null, itself for a scalar."""
+    return value if isinstance(value, tuple) else () if value is None else (value,)
+
+
+def each_leaf(value: Any, change: Callable[[Any], Any]) -> Any:
+    """The value with every scalar but null changed."""
+    if isinstance(value, list | tuple):
+        return tuple(each_leaf(item, change) for item in value)
+    return None if value is None else change(value)
+
+
+def masked(value: Any) -> Any:
+    """A secret as it is shown. Its shape stays, so that an editor sees what is empty and can keep a table's cells."""
+    return each_leaf(value, lambda leaf: leaf if leaf == "" else MASK)

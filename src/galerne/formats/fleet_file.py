@@ -20,7 +20,7 @@ from galerne.formats.text import decode
 
 __all__ = ["FleetFile", "read", "to_yaml", "write"]
 
-_LAYER = ("description", "model", "values", "extend", "generated", "orphans", "encrypted")
+_LAYER = ("description", "model", "values", "extend", "generated", "probed", "orphans", "encrypted")
 _COMPONENTS = ("dictionaries", "packages", "patches")
 _KEYS = {
     "models": ("description", "parents", "succeeds", "release", *_COMPONENTS, "secrets", "not_secrets"),
@@ -99,7 +99,7 @@ class _Reader:
             **dict.fromkeys(("description", "model", "succeeds", "release", "selector"), self.text),
             **dict.fromkeys(("parents", "variants", "members", "locked", "frozen"), self.texts),
             **dict.fromkeys(("packages", "secrets", "not_secrets"), self.texts),
-            **dict.fromkeys(("values", "generated", "orphans"), self.values),
+            **dict.fromkeys(("values", "generated", "probed", "orphans"), self.values),
             **dict.fromkeys(("dictionaries", "patches"), self.uploads),
             **dict.fromkeys(("id", "priority"), self.integer),
             "tags": self.tags,
@@ -233,7 +233,9 @@ class _Reader:
                 name: (self.extension if isinstance(item, dict) else self.value)(item, (*trail, part, name))
                 for name, item in self.mapping(secrets, (*trail, part)).items()
             }
-            for part, secrets in self.record(node, trail, ("values", "extend", "generated", "orphans")).items()
+            for part, secrets in self.record(
+                node, trail, ("values", "extend", "generated", "probed", "orphans")
+            ).items()
         }
 
     def uploads(self, node: Any, trail: Trail) -> list[dict[str, str]]:

@@ -1,0 +1,107 @@
+"""A resolved value with its source, and the values that a dictionary gives by itself."""
+
+from collections.abc import Mapping
+from random import Random
+from typing import Any
+
+from msgspec import Struct
+
+from galerne.engine.functions import OMITTED, function
+from galerne.engine.layers import Entry, Item, Layer
+from galerne.engine.schema import Calculation, Condition, Param, Variable
+from galerne.engine.types import WrongTypeError, convert
+from galerne.engine.values import Value, frozen
+
+
+class Cell(Struct, gc=False):
+    value: Any
+    basis: str
+    """`stored`, `probe`, `calculation`, `default` or `disabled`."""
+    layer: Layer | None = None
+    stamp: Entry | Item | None = None
+    fault: str | None = None
+    """Why the value is not of the variable's type."""
+    cause: Condition | str | None = None
+    """The condition that disables it, or the disabled input that leaves it null."""
+    awaits: bool = False
+    """It lacks a report that has not come yet."""
+    parts: "tuple[Cell, ...] | None" = None
+    """One for each row of a column, or each item of an extended list."""
+
+    @property
+    def kind(self) -> str:
+        """The kind of its source, as users see it."""
+        if self.basis != "stored" or self.layer is None or self.stamp is None:
+            return self.basis
+        if isinstance(self.stamp, Entry) and self.stamp.generated:
+            return "generated"
+        return self.layer.kind if self.stamp.batch is None else "batch"
+
+
+class DisabledInputError(Exception):
+    """A call needs a variable that is disabled. Its argument is that variable's name."""
+
+
+def typed(variable: Variable, raw: Any, basis: str, layer: Layer | None = None, entry: Entry | None = None) -> Cell:
+    """Layers are shared between models, so a value is converted again by the schema that reads it."""
+    try:
+        return Cell(convert(variable, raw), basis, layer, entry)
+    except WrongTypeError as error:
+        return Cell(raw, basis, layer, entry, str(error))
+
+
+def arguments(
+    params: tuple[Param, ...], values: Mapping[str, Value], keep_omitted: bool = False
+) -> tuple[list[Any], dict[str, Any]]:
+    args, kwargs = [], {}
+    for param in params:
+        value: Any = param.value
+        if param.variable is not None:
+            value = values.get(param.variable, OMITTED)
+            if value is OMITTED:
+                if not param.omit_if_disabled:
+                    raise DisabledInputError(param.variable)
+                if not keep_omitted:
+                    continue
+        if param.name is None:
+            args.append(value)
+        else:
+            kwargs[param.name] = value
+    return args, kwargs
+
+
+def probing(variable: Variable, values: Mapping[str, Value]) -> bool:
+    """Whether the variable reads the machine, given the other values (DHCP, say)."""
+    if variable.probe is None:
+        return False
+    params = tuple(Param(p.name, values.get(p.variable)) if p.variable else p for p in variable.probe.params)
+    args, kwargs = arguments(params, values)
+    return bool(function(variable.probe.function).applies(*args, **kwargs))
+
+
+def calculated(variable: Variable, call: Calculation, values: Mapping[str, Value], rng: Random | None = None) -> Cell:
+    """Runs a calculation; for a slave, on one row. A random one gives nothing without `rng`."""
+    run = function(call.function)
+    empty = () if variable.multi and not variable.master else None
+    try:
+        args, kwargs = arguments(call.params, values, run.keeps_omitted)
+        if run.kind == "random":
+            result = None if rng is None else run.run(rng, *args, **kwargs)
+        else:
+            result = run.run(*args, **kwargs)
+    except DisabledInputError as error:
+        return Cell(empty, "calculation", cause=str(error))
+    except Exception as error:  # A plug-in may raise anything, and only ValueError promises to hold no value.
+        return Cell(empty, "calculation", fault=f"{call.function} failed ({call.origin}): {reason(error)}")
+    if result is None:
+        return Cell(empty, "calculation")
+    try:
+        value: Any = convert(variable, (result,) if variable.master else result)
+    except WrongTypeError as error:
+        shown = frozen(result) if isinstance(result, str | int | list | tuple) else empty
+        return Cell(shown, "calculation", fault=f"the result of {call.function} ({call.origin}) is wrong: {error}")
+    return Cell(value[0] if variable.master else value, "calculation")
+
+
+def reason(error: Exception) -> str:
+    return str(error) if isinstance(error, ValueError) else type(error).__name__

@@ -1,0 +1,235 @@
+"""The rules for storing values on one layer."""
+
+from collections.abc import Mapping, Sequence
+from sys import intern
+from typing import Any
+
+from msgspec.structs import replace
+
+from galerne.engine.changes.workspace import Workspace
+from galerne.engine.definitions import Server
+from galerne.engine.layers import Entry, Item, Layer
+from galerne.engine.program import Program, Rule
+from galerne.engine.tables import aligned
+from galerne.engine.types import WrongTypeError, convert
+from galerne.engine.values import MASK, Sealed, Value, each_leaf, listed
+from galerne.errors import Fault
+
+Entries = dict[str, Entry | None]
+
+
+def settable(work: Workspace, layer: Layer, program: Program, name: str, batch: int | None = None) -> Rule | None:
+    """The variable's rule; or None, with the fault recorded."""
+    rule = program.rules.get(name)
+    if rule is None:
+        model = work.settled.hierarchy.stack(layer.definition)[0]
+        elsewhere = batch is not None and any(name in each.rules for each in work.settled.shared.programs.values())
+        if elsewhere and work.change.skip_missing:
+            work.skipped.append(Fault(f"its model {model} lacks this variable", layer.key, name))
+        else:
+            hint = "; narrow the selection, or use skip_missing" if elsewhere else work.hint(name, program)
+            work.refuse(layer.key, name[:200], f"the model {model} has no such variable{hint}")
+        return None
+    if rule.unsettable:
+        why = "hidden" if rule.variable.hidden else "automatic"
+        work.refuse(layer.key, name, f"it cannot be set: the dictionary makes it {why} ({rule.variable.origin})")
+        return None
+    return rule
+
+
+def converted(work: Workspace, layer: Layer, given: Mapping[str, Any], batch: int | None = None) -> dict[str, Value]:
+    """The values in the types of the layer's model. A mask is left as it is."""
+    program, secrets = work.program(layer), work.settled.secrets
+    values = {}
+    for name, raw in given.items():
+        if rule := settable(work, layer, program, name, batch):
+            try:
+                values[rule.name] = _keeping_masks(rule, raw) if name in secrets else convert(rule.variable, raw)
+            except WrongTypeError as error:
+                work.refuse(layer.key, name, str(error))
+    return values
+
+
+def assigned(
+    work: Workspace, layer: Layer, values: Mapping[str, Value], batch: int | None = None, afresh: bool = False
+) -> Entries:
+    """The entries that store these values, tables made whole. `afresh` ignores the layer's own tables."""
+    program, secrets = work.program(layer), work.settled.secrets
+    entries: Entries = {}
+    for name, value in values.items():
+        variable = program.rules[name].variable
+        if variable.master or variable.slaves:
+            if name not in entries:
+                for column, cells in _table(work, layer, program.table(name), values, afresh).items():
+                    entries[column] = Entry(cells, work.revision, batch)
+        elif name in secrets and MASK in listed(value):
+            if (kept := _unmasked(work, layer, name, value)) is not None:
+                entries[name] = Entry(kept, work.revision, batch)
+        else:
+            entries[name] = Entry(value, work.revision, batch)
+    return entries
+
+
+def extended(
+    work: Workspace, layer: Layer, name: str, add: Sequence[Any], remove: Sequence[Any], batch: int | None, anew: bool
+) -> Entries:
+    """The entry that extends a list. It builds on what the layer holds, unless `anew`."""
+    rule = settable(work, layer, work.program(layer), name, batch)
+    if rule is None:
+        return {}
+    if rule.variable.master or rule.variable.slaves or not rule.variable.multi:
+        what = "a table" if rule.variable.multi else "a single value"
+        work.refuse(layer.key, name, f"only a list can be extended, and this is {what}; use set")
+        return {}
+    try:
+        added, removed = (dict.fromkeys(listed(convert(rule.variable, side))) for side in (add, remove))
+    except WrongTypeError as error:
+        work.refuse(layer.key, name, str(error))
+        return {}
+    if added.keys() & removed.keys():
+        work.refuse(layer.key, name, "an item cannot be both added and removed")
+    if name in work.settled.secrets and MASK in added | removed:
+        work.refuse(layer.key, name, "the mask cannot stand for an item of an extension")
+    own = None if anew else layer.entries.get(name)
+    if own and own.add is None:
+        kept = [item for item in listed(own.value) if item not in removed]
+        return {rule.name: Entry((*kept, *(item for item in added if item not in kept)), work.revision, batch)}
+    sides = []
+    for held, new, undone in ((own and own.add, added, removed), (own and own.remove, removed, added)):
+        items = {item.value: item for item in held or () if item.value not in undone}
+        sides.append((*items.values(), *(Item(value, work.revision, batch) for value in new if value not in items)))
+    if not any(sides):
+        return {rule.name: None}
+    return {rule.name: Entry(None, work.revision, batch, add=sides[0], remove=sides[1])}
+
+
+def write(work: Workspace, layer: Layer, entries: Entries, unfreeze: bool = False, lock: bool | None = None) -> Layer:
+    """Stores entries, unless a lock above or a freeze forbids it. Their own lock and freeze carry over."""
+    final: Entries = {}
+    for name, entry in entries.items():
+        old = layer.entries.get(name)
+        if entry and (old or lock):
+            locked = bool(old and old.locked) if lock is None else lock and _unit(work, layer, name) == name
+            frozen = entry.frozen or bool(old and old.frozen)
+            if locked or frozen:
+                entry = replace(entry, locked=locked, frozen=frozen)
+        if old and entry and _says_the_same(old, entry):
+            if (old.locked, old.frozen) != (entry.locked, entry.frozen):
+                final[name] = replace(old, locked=entry.locked, frozen=entry.frozen)
+            continue
+        if old and old.frozen and not unfreeze:
+            work.refuse(layer.key, name, "it was frozen by the server's first report; changing it takes unfreeze")
+        if entry and not entry.generated and (locker := _locked_above(work, layer, name)):
+            work.refuse(layer.key, name, f"it is locked by {locker}; set it there, or unlock it")
+        final[intern(name)] = entry
+    return work.store(layer, final)
+
+
+def _says_the_same(old: Entry, new: Entry) -> bool:
+    generated = old.generated if old.frozen else new.generated
+    return old.content() == replace(new, locked=old.locked, frozen=old.frozen, generated=generated).content()
+
+
+def _unit(work: Workspace, layer: Layer, name: str) -> str:
+    return work.program(layer).table(name)[0]
+
+
+def _locked_above(work: Workspace, layer: Layer, name: str) -> str | None:
+    """A lock applies after the values of its own change, so only one that was there before can refuse."""
+    locks = work.base.shared.locks
+    if locks and (lockers := locks.get(unit := _unit(work, layer, name))):
+        for key in work.settled.hierarchy.stack(layer.definition)[1:]:
+            holder = work.get(key) if key in lockers and key != layer.key else None
+            if holder and unit in holder.entries and holder.entries[unit].locked:
+                return key
+    return None
+
+
+def _keeping_masks(rule: Rule, raw: Any) -> Value:
+    """A mask is of no type, so it is set aside while the rest is converted."""
+    if raw == MASK:
+        return MASK
+    if isinstance(raw, list | tuple) and MASK in raw:
+        others = iter(listed(convert(rule.variable, [item for item in raw if item != MASK])))
+        return tuple(MASK if item == MASK else next(others) for item in raw)
+    return convert(rule.variable, raw)
+
+
+def _unmasked(work: Workspace, layer: Layer, name: str, value: Value) -> Value:
+    """A mask sent back keeps the secret: None when nothing is to be stored, else the list with its kept items."""
+    own = layer.entries.get(name)
+    if value == MASK:
+        return own.value if own and not own.generated else None
+    present = listed(work.flush().shared.resolver_for([name]).resolve(layer).values.get(name))
+    items = listed(value)
+    if MASK in items[len(present) :]:
+        work.refuse(layer.key, name, "a mask stands where the list has no secret to keep; give the item")
+        return None
+    kept = tuple(present[index] if item == MASK else item for index, item in enumerate(items))
+    return None if kept == present and own is None else kept
+
+
+def _table(
+    work: Workspace, layer: Layer, columns: Sequence[str], given: Mapping[str, Value], afresh: bool
+) -> dict[str, Value]:
+    master, program = columns[0], work.program(layer)
+    present = _present_table(work, layer, columns, afresh)
+    rows = given.get(master, MASK)
+    if rows == MASK:
+        if master in present and not program.rules[master].unsettable:
+            rows = present[master]
+        else:
+            rows = work.flush().shared.resolver_for([master]).resolve(layer).values.get(master)
+    rows = listed(rows)
+    if master in work.settled.secrets:
+        known = present.get(master, ())
+        rows = tuple(known[i] if row == MASK and i < len(known) else row for i, row in enumerate(rows))
+    table: dict[str, Value] = {master: rows}
+    for slave in columns[1:]:
+        kept = aligned(present.get(master, ()), present.get(slave, ()), rows)
+        cells: Any = given.get(slave, MASK)
+        if cells is None or cells == ():
+            cells = (None,) * len(rows)
+        elif cells == MASK:
+            cells = kept
+        elif len(listed(cells)) != len(rows):
+            message = f"it has {len(listed(cells))} cells, but its master {master} has {len(rows)} rows"
+            work.refuse(layer.key, slave, f"{message}; give one cell a row, null for the default")
+            continue
+        elif slave in work.settled.secrets:
+            cells = tuple(old if MASK in listed(new) else new for old, new in zip(kept, listed(cells), strict=True))
+        if not program.rules[slave].unsettable or any(cell is not None for cell in kept):
+            table[slave] = cells
+    return table
+
+
+def _present_table(work: Workspace, layer: Layer, columns: Sequence[str], afresh: bool) -> dict[str, tuple[Any, ...]]:
+    """The stored table that the layer has or inherits; empty if the dictionary gives it."""
+    program = work.program(layer)
+    keys = work.settled.hierarchy.stack(layer.definition)[:0:-1]
+    above = [work.get(key) for key in (keys if type(layer.definition) is Server else keys[1:])]
+    for holder in above if afresh else [layer, *above]:
+        if holder and columns[0] in holder.entries:
+            stored = {name: holder.entries[name].value for name in columns if name in holder.entries}
+            return {name: listed(_retyped(program.rules[name], value)) for name, value in stored.items()}
+    return {}
+
+
+def _retyped(rule: Rule, value: Value) -> Value:
+    try:
+        return convert(rule.variable, value)
+    except WrongTypeError:
+        return value
+
+
+def unsealed(work: Workspace, place: str, name: str, value: Any) -> Any:
+    """A secret as a dump writes it, opened."""
+
+    def leaf(text: Any) -> Any:
+        opened = work.world.unseal(text) if isinstance(text, str) else Sealed("")
+        if isinstance(opened, Sealed):
+            work.refuse(place, name, "this server's key cannot decrypt it; use the key of the server that dumped it")
+            return None
+        return opened
+
+    return each_leaf(value, leaf)

@@ -1,0 +1,124 @@
+"""Plans a change: runs its operations on a copy of the fleet, then compares."""
+
+from collections.abc import Callable, Mapping
+from itertools import groupby
+
+from galerne.engine.changes.defining import run_definitions
+from galerne.engine.changes.effects import Comparison
+from galerne.engine.changes.placing import delete, rename, run_move, run_tag
+from galerne.engine.changes.plans import Plan
+from galerne.engine.changes.reach import Reach
+from galerne.engine.changes.settling import settle, take_report
+from galerne.engine.changes.undoing import check_base, run_restore, run_revert
+from galerne.engine.changes.value_operations import run_extend, run_reset, run_set, run_unlock
+from galerne.engine.changes.workspace import Workspace, refusal, spread_out
+from galerne.engine.changes.world import World
+from galerne.engine.fleet import Fleet
+from galerne.engine.layers import Layer
+from galerne.engine.operations import (
+    Change,
+    Define,
+    Delete,
+    Extend,
+    Move,
+    Operation,
+    Rename,
+    Reset,
+    Restore,
+    Revert,
+    Set,
+    Tag,
+    Unlock,
+)
+from galerne.engine.values import Value
+from galerne.errors import Fault, some
+
+
+def plan_change(fleet: Fleet, change: Change, world: World, visible: Callable[[Layer], bool] | None = None) -> Plan:
+    """Layers that are not `visible` are neither found nor selected. New invalid values are left to `check_valid`."""
+    work = apply_operations(fleet, change, world, visible)
+    if change.base_revision is not None:
+        check_base(work, work.writes(), change.base_revision)
+    settle(work, Reach(work, work.writes()))
+    return _compared(work)
+
+
+def apply_operations(fleet: Fleet, change: Change, world: World, visible: Callable[[Layer], bool] | None) -> Workspace:
+    work = Workspace(fleet, change, world, visible)
+    for defining, run in groupby(change.operations, key=lambda operation: isinstance(operation, Define)):
+        if defining:
+            run_definitions(work, [operation for operation in run if isinstance(operation, Define)])
+        else:
+            for operation in run:
+                _run(work, operation)
+    work.raise_faults()
+    return work
+
+
+def plan_report(fleet: Fleet, server: Layer, report: Mapping[str, Value], first: bool, world: World) -> Plan:
+    work = Workspace(fleet, Change(operations=[]), world, None)
+    take_report(work, server, report, first)
+    return _compared(work)
+
+
+def check_valid(plan: Plan) -> None:
+    invalid = [((p.variable, p.message), sorted(keys)) for p, keys in plan.problems.items() if p.kind == "invalid"]
+    if invalid:
+        raise refusal(spread_out(invalid), ". Mend the value, or use allow_invalid to store it anyway")
+
+
+def _run(work: Workspace, operation: Operation) -> None:
+    match operation:
+        case Set():
+            run_set(work, operation)
+        case Reset():
+            run_reset(work, operation)
+        case Extend():
+            run_extend(work, operation)
+        case Unlock():
+            run_unlock(work, operation)
+        case Tag():
+            run_tag(work, operation)
+        case Move():
+            run_move(work, operation)
+        case Revert():
+            run_revert(work, operation)
+        case Restore():
+            run_restore(work, operation)
+        case Rename():
+            rename(work, work.find(operation.target), operation.name)
+        case Delete():
+            delete(work, work.find(operation.target))
+
+
+def _compared(work: Workspace) -> Plan:
+    writes = work.writes()
+    plan = Plan(
+        work.base,
+        work.settled if writes else work.base,
+        writes,
+        skipped=work.skipped,
+        warnings=work.warnings,
+        selectors=work.selectors,
+        files=work.files,
+        aimed=work.aimed,
+        drawn=work.drawn,
+    )
+    Comparison(work, Reach(work, writes), plan).run()
+    if newly := sorted(newly_secret(plan)):
+        plan.warnings.append(
+            Fault(
+                f"{some(newly)}: now secret, and encrypted in the database, past revisions included. Earlier Git "
+                "commits, backups, dumps and the database's own logs still hold the plain text: change these secrets"
+            )
+        )
+    return plan
+
+
+def newly_secret(plan: Plan) -> set[str]:
+    """The names that the change makes secret, and under which a value may have been stored in plain text."""
+    before, after = plan.before, plan.after
+    if before.secrets is after.secrets:
+        return set()
+    stored = {n for layers in (before.shared.layers, before.servers) for each in layers.values() for n in each.entries}
+    return {name for name in stored | before.secrets.public if name in after.secrets and name not in before.secrets}

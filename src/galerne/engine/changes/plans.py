@@ -1,0 +1,63 @@
+"""What a change does to the fleet."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from enum import Enum
+from typing import NamedTuple
+
+import msgspec
+
+from galerne.engine.fleet import Fleet
+from galerne.engine.layers import Write
+from galerne.engine.problems import Problem
+from galerne.engine.values import Value
+from galerne.errors import Fault
+
+
+class Blank(Enum):
+    ABSENT = 0
+    """Disabled, or not in the model."""
+    RANDOM = 1
+    """Drawn when the change is committed."""
+
+
+class Difference(NamedTuple):
+    variable: str
+    before: Value | Blank
+    after: Value | Blank
+
+
+@dataclass
+class Plan:
+    before: Fleet
+    after: Fleet
+    writes: list[Write]
+    changed: list[str] = field(default_factory=list)
+    """The servers whose effective values differ, created and deleted ones included."""
+    differences: dict[Difference, list[str]] = field(default_factory=dict)
+    shielded: dict[tuple[str, str], list[str]] = field(default_factory=dict)
+    """By variable and shielding layer."""
+    problems: dict[Problem, list[str]] = field(default_factory=dict)
+    """The keys of the layers that each new problem strikes."""
+    skipped: list[Fault] = field(default_factory=list)
+    warnings: list[Fault] = field(default_factory=list)
+    selectors: list[str] = field(default_factory=list)
+    files: dict[str, bytes] = field(default_factory=dict)
+    aimed: set[int] = field(default_factory=set)
+    drawn: set[int] = field(default_factory=set)
+
+    def effect(self) -> Iterator[bytes]:
+        """All that a preview promises, with no revision number and no random value in it."""
+        encode = msgspec.json.encode
+        yield encode(self.changed)
+        for grouped in (self.differences, self.shielded, self.problems):
+            yield from sorted(encode((key, sorted(names))) for key, names in grouped.items())
+        for write in sorted(self.writes, key=lambda each: each.layer.key):
+            names = sorted(write.variables())
+            sides = []
+            for layer in write:
+                drawn = layer is not None and layer is write.after and layer.uid in self.drawn
+                entries = [layer and layer.entries.get(name) for name in names]
+                stored = [None if not e or (drawn and e.generated) else e.content()[1:] for e in entries]
+                sides.append((layer and layer.definition, stored))
+            yield encode((names, sides))

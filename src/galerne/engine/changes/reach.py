@@ -1,0 +1,53 @@
+"""Which servers a change can affect, and through which variables."""
+
+from collections.abc import Iterator, Sequence
+
+from galerne.engine.changes.workspace import Workspace
+from galerne.engine.definitions import Server
+from galerne.engine.layers import Layer, Write
+
+
+class Reach:
+    def __init__(self, work: Workspace, writes: Sequence[Write]) -> None:
+        self.before, self.after = work.base, work.flush()
+        self.written = {write.layer.key for write in writes} | work.intents.keys()
+        self.shared = {key for key in self.written if not key.startswith("server/")}
+        self.deleted = [before for before, after in writes if before and after is None and before.kind == "server"]
+        names = {name for intended in work.intents.values() for name in intended}
+        for write in writes:
+            if (write.before and write.after) or type(write.layer.definition) is not Server:
+                names.update(write.variables())
+        if self.before.hierarchy is not self.after.hierarchy:
+            names.update(self.after.shared.locks)  # Which lock wins depends on ancestry.
+        self.variables = frozenset(names)
+        """For a server whose model and stack stay, only these can differ, and what depends on them."""
+
+    def servers(self) -> Iterator[tuple[Layer | None, Layer]]:
+        """Each server that may be affected, before and after, by name."""
+        before, after = self.before, self.after
+        if self.shared:
+            names = after.order
+        else:
+            names = sorted(name for key in self.written if (name := key[7:]) in after.servers)
+        servers = after.servers
+        if before.servers is servers:
+            for name in names:
+                layer = servers[name]
+                yield layer, layer
+        else:
+            for name in names:
+                layer = servers[name]
+                yield before.with_uid(layer.uid), layer
+
+    def moved(self, old: Layer | None, new: Layer) -> bool:
+        """Whether anything may differ: the server is new, or its schema or its stack is another."""
+        before, after = self.before, self.after
+        if old is None:
+            return True
+        if before.hierarchy is after.hierarchy and old.definition is new.definition:
+            return False
+        stack = after.hierarchy.stack(new.definition)
+        return (
+            stack != before.hierarchy.stack(old.definition)
+            or before.shared.programs[stack[0]] is not after.shared.programs[stack[0]]
+        )

@@ -1,0 +1,91 @@
+"""The values that a change stores by itself: generated ones, reported ones, and the freeze of a first report."""
+
+from collections.abc import Mapping
+
+from msgspec.structs import replace
+
+from galerne.engine.cells import calculated, typed
+from galerne.engine.changes.reach import Reach
+from galerne.engine.changes.workspace import Workspace
+from galerne.engine.layers import Entry, Layer, same
+from galerne.engine.program import Program, Rule
+from galerne.engine.resolution import Resolution
+from galerne.engine.resolver import Resolver
+from galerne.engine.values import Value, is_empty
+
+
+def settle(work: Workspace, reach: Reach) -> None:
+    programs = reach.after.shared.programs
+    if not any(program.settled for program in programs.values()):
+        return
+    stirred = {
+        model: any(rule.generated or rule.variable.probe for rule in program.affected(reach.variables))
+        for model, program in programs.items()
+    }
+    servers = [
+        new
+        for old, new in reach.servers()
+        if stirred[new.server.model] or (programs[new.server.model].settled and reach.moved(old, new))
+    ]
+    reports = work.world.reports([server.uid for server in servers if programs[server.server.model].probes])
+    resolver = _resolver(work)
+    for server in servers:
+        _settle(work, resolver, server, reports.get(server.uid, {}))
+
+
+def take_report(work: Workspace, server: Layer, report: Mapping[str, Value], first: bool) -> None:
+    resolver = _resolver(work)
+    server = _settle(work, resolver, server, report)
+    if first:
+        resolution = resolver.resolve(server)
+        entries = {}
+        for rule in resolution.program.settled:
+            cell = resolution.cell(rule.name)
+            if rule.variable.auto_freeze and not rule.variable.master and not is_empty(cell.value):
+                own = server.entries.get(rule.name)
+                kept = own if own and own is cell.stamp and own.add is None else None
+                entries[rule.name] = replace(kept or Entry(cell.value, work.revision, generated=True), frozen=True)
+        work.store(server, entries)
+
+
+def _resolver(work: Workspace) -> Resolver:
+    def narrow(program: Program) -> Program:
+        return program.behind(frozenset(rule.name for rule in program.settled))
+
+    return work.flush().shared.narrowed(narrow)
+
+
+def _settle(work: Workspace, resolver: Resolver, server: Layer, report: Mapping[str, Value]) -> Layer:
+    resolution = resolver.resolve(server)
+    for rule in resolution.program.settled:
+        for step in (_reported, _generated):
+            if (stored := step(work, server, rule, resolution, report)) is not server:
+                server, resolution = stored, resolver.resolve(stored)
+    return server
+
+
+def _reported(work: Workspace, server: Layer, rule: Rule, at: Resolution, report: Mapping[str, Value]) -> Layer:
+    if rule.name not in report or not rule.variable.probe:
+        return server
+    cell = at.cell(rule.name)
+    if cell.basis == "probe" or (cell.awaits and (cell.basis == "default" or cell.parts)):
+        value = typed(rule.variable, report[rule.name], "probe").value
+        if not same(value, cell.value):
+            return work.store(server, {rule.name: Entry(value, work.revision)}, "probed")
+    return server
+
+
+def _generated(work: Workspace, server: Layer, rule: Rule, at: Resolution, _: Mapping[str, Value]) -> Layer:
+    cell = at.cell(rule.name)
+    if not rule.generated or rule.name in server.entries or cell.basis in ("stored", "disabled") or cell.awaits:
+        return server
+    if rule.random and rule.variable.calculation and cell.basis == "calculation":
+        cell = calculated(rule.variable, rule.variable.calculation, at.values, work.world.rng)
+        work.drawn.add(server.uid)
+    if cell.fault or is_empty(cell.value):
+        return server
+    entry = Entry(cell.value, work.revision, generated=True)
+    earlier = work.base.with_uid(server.uid)
+    if earlier and (old := earlier.entries.get(rule.name)) and old.content() == entry.content():
+        entry = old
+    return work.store(server, {rule.name: entry})

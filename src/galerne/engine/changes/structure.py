@@ -1,0 +1,160 @@
+"""Makes definitions consistent after operations have changed them: own variants, flattening, and every check."""
+
+from collections.abc import Callable, Mapping
+
+from msgspec.structs import replace
+
+from galerne.engine.changes.workspace import Workspace
+from galerne.engine.definitions import File, Group, Model, Server, Variant
+from galerne.engine.fleet import hierarchy_of
+from galerne.engine.hierarchy import Hierarchy
+from galerne.engine.layers import Layer
+from galerne.engine.limits import MAX_INHERITANCE_DEPTH
+from galerne.engine.linearisation import Lineages
+from galerne.engine.selection import check_structural
+from galerne.errors import ConflictError, InvalidError, some
+
+
+def restructure(work: Workspace, undecided: Mapping[str, str | None] | None = None) -> None:
+    """`undecided` names the variants whose model is to be worked out, each with the model that it had."""
+    hierarchy = hierarchy_of(work.shared_layers())
+    lineage = _mirror_models(work, hierarchy)
+    work.raise_faults()
+    if undecided:
+        _choose_models(work, undecided, lineage)
+        work.raise_faults()
+    hierarchy = hierarchy_of(work.shared_layers())
+    for variant in hierarchy.variants.values():
+        with work.collecting(f"variant/{variant.name}"):
+            hierarchy.check_variant(variant)
+    _check_groups(work, hierarchy)
+    work.raise_faults()
+    _flatten(work, hierarchy)
+    work.raise_faults()
+    fleet = work.flush()
+    for server in fleet.servers.values():
+        check_server(work, server)
+    for group in fleet.hierarchy.groups.values():
+        for name in group.members:
+            if name not in fleet.servers:
+                work.refuse(f"group/{group.name}", None, f"its member {name[:140]!r} is not a server")
+    work.raise_faults()
+
+
+def check_server(work: Workspace, layer: Layer) -> None:
+    server: Server = layer.server
+    try:
+        if len(set(server.variants)) < len(server.variants):
+            raise InvalidError("it lists a variant twice")
+        work.settled.hierarchy.server_lineage(server)
+    except InvalidError as error:
+        work.refuse(layer.key, None, error.detail.removeprefix(f"{layer.key}: ").replace(layer.key, "it"))
+
+
+def _mirror_models(work: Workspace, hierarchy: Hierarchy) -> Callable[[str], tuple[str, ...]]:
+    def parents(name: str) -> tuple[str, ...]:
+        model = hierarchy.models[name]
+        listed = (model.succeeds, *model.parents) if model.succeeds else model.parents
+        for parent in listed:
+            hierarchy.known(f"model/{name}", "model", parent)
+        if len(set(listed)) < len(listed):
+            raise InvalidError(f"model/{name}: it names a model twice among its parents and its predecessor")
+        return listed
+
+    lineages = Lineages("model", parents)
+    for name in hierarchy.models:
+        with work.collecting(f"model/{name}"):
+            lineages.of(name)
+            own = work.get(f"variant/{name}")
+            if own is None:
+                work.create("variant", Variant(name, name, parents(name)))
+            elif isinstance(own.definition, Variant) and own.definition.model == name:
+                work.redefine(own, replace(own.definition, parents=parents(name)))
+            else:
+                raise ConflictError(f"model/{name} needs a variant of its name, and variant/{name} is another model's")
+    return lineages.of
+
+
+def _choose_models(
+    work: Workspace, undecided: Mapping[str, str | None], lineage: Callable[[str], tuple[str, ...]]
+) -> None:
+    """A variant that names no model takes the most specific of its parents' models."""
+    hierarchy = hierarchy_of(work.shared_layers())
+    chosen: dict[str, str] = {}
+
+    def model_of(name: str, path: tuple[str, ...]) -> str:
+        variant, subject = hierarchy.variants[name], f"variant/{name}"
+        if name not in undecided:
+            hierarchy.known(subject, "model", variant.model)
+            return variant.model
+        if name in path or len(path) > MAX_INHERITANCE_DEPTH:
+            hierarchy_error(name)
+        if name not in chosen:
+            for parent in variant.parents:
+                hierarchy.known(subject, "variant", parent)
+            models = [model_of(parent, (*path, name)) for parent in variant.parents]
+            models = list(dict.fromkeys(model for model in (undecided[name], *models) if model))
+            if not models:
+                raise InvalidError(f"{subject}: give it a model, or parents")
+            best = max(models, key=lambda model: len(lineage(model)))
+            if strangers := [model for model in models if model not in lineage(best)]:
+                raise InvalidError(
+                    f"{subject}: no model joins those of its parents; create a model with the parents "
+                    f"[{some([best, *strangers])}], and give it that model"
+                )
+            chosen[name] = best
+        return chosen[name]
+
+    def hierarchy_error(name: str) -> None:
+        Lineages("variant", lambda each: hierarchy.variants[each].parents if each in hierarchy.variants else ()).of(
+            name
+        )
+        raise InvalidError(f"variant/{name} has more than {MAX_INHERITANCE_DEPTH} levels of inheritance below it")
+
+    for name in undecided:
+        with work.collecting(f"variant/{name}"):
+            layer = work.get(f"variant/{name}")
+            assert layer
+            work.redefine(layer, replace(hierarchy.variants[name], model=model_of(name, ())))
+
+
+def _check_groups(work: Workspace, hierarchy: Hierarchy) -> None:
+    holders: dict[int, Group] = {}
+    for name, group in sorted(hierarchy.groups.items()):
+        subject = f"group/{name}"
+        with work.collecting(subject):
+            if group.selector is not None:
+                check_structural(group.selector, hierarchy, subject)
+            if (group.model is None) != (group.priority is None):
+                raise InvalidError("a group that holds values needs both a model and a priority")
+            if group.model is not None and group.priority is not None:
+                hierarchy.known(subject, "model", group.model)
+                if (rival := holders.setdefault(group.priority, group)) is not group:
+                    raise InvalidError(f"group/{rival.name} already has the priority {group.priority}; choose another")
+            elif (layer := work.get(subject)) and layer.entries:
+                raise InvalidError("it holds values, so it needs a model and a priority; or reset them first")
+
+
+def _flatten(work: Workspace, hierarchy: Hierarchy) -> None:
+    earlier = work.settled.hierarchy
+    digests, wanted = {}, {}
+    for name in hierarchy.models:
+        with work.collecting(f"model/{name}"):
+            if name in earlier.models and _sources(earlier, name) == _sources(hierarchy, name):
+                digests[name] = earlier.models[name].digest
+            else:
+                wanted[name] = [hierarchy.models[each] for each in reversed(hierarchy.model_lineage(name))]
+    for name, version in (work.world.flatten(wanted, work.files) if wanted else {}).items():
+        digests[name] = version.digest
+        for fault in version.errors:
+            work.refuse(fault.place or f"model/{name}", fault.variable, fault.message)
+        work.warnings = list(dict.fromkeys([*work.warnings, *version.warnings]))
+    for name, digest in digests.items():
+        layer = work.get(f"model/{name}")
+        assert layer and isinstance(layer.definition, Model)
+        work.redefine(layer, replace(layer.definition, digest=digest))
+
+
+def _sources(hierarchy: Hierarchy, model: str) -> list[tuple[str, tuple[File, ...], tuple[File, ...]]]:
+    models = (hierarchy.models[name] for name in hierarchy.model_lineage(model))
+    return [(each.name, each.dictionaries, each.patches) for each in models]

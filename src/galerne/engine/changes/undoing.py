@@ -1,0 +1,218 @@
+"""`revert` and `restore`, and the conflicts of a change with what was written since its author last looked."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from msgspec.structs import replace
+
+from galerne.engine.changes.placing import delete, rename
+from galerne.engine.changes.structure import check_server, restructure
+from galerne.engine.changes.workspace import Workspace, spread_out
+from galerne.engine.definitions import Definition, Group, Server
+from galerne.engine.layers import KINDS, Entry, Layer, Write, differing, split
+from galerne.engine.operations import Restore, Revert
+from galerne.engine.selection import check_variable
+from galerne.errors import ConflictError, Fault, InvalidError, NotFoundError, some
+
+Conflicts = dict[tuple[str | None, str], list[str]]
+
+
+def run_revert(work: Workspace, operation: Revert) -> None:
+    """What comes back keeps the author and revision that it had: a revert restores sources as well as values."""
+    writes = _chosen(work, operation)
+    conflicts: Conflicts = {}
+
+    def conflict(layer: Layer, variable: str | None, message: str) -> None:
+        conflicts.setdefault((variable, f"{message} since revision {operation.revision}"), []).append(layer.key)
+
+    whole = operation.variables is None
+    for before, after in writes if whole else ():
+        now = before and work.with_uid(before.uid)
+        if before and after and now and before.name != after.name == now.name:
+            rename(work, now, before.name)  # A model comes first, and takes its own variant along.
+    born = []
+    for write in writes:
+        before, after = write
+        now = work.with_uid(write.layer.uid)
+        if after is None:
+            if whole and now is None and work.get(write.layer.key):
+                conflict(write.layer, None, "its name was taken")
+            elif whole and now is None:
+                work.put(replace(write.layer, revision=work.revision))
+        elif now is None:
+            if before:
+                conflict(after, None, "it was deleted")
+        elif before is None and whole:
+            if _chosen_entries(now) == _chosen_entries(after) and now.definition == after.definition:
+                born.append(now.uid)
+            else:
+                conflict(now, None, "it was edited")
+        else:
+            for unit in _units(work, now, write.variables(), operation.variables):
+                old, new, held = ([e.entries.get(name) if e else None for name in unit] for e in (before, after, now))
+                if held == new:
+                    now = _put_back(work, now, dict(zip(unit, old, strict=True)))
+                elif held != old != new:
+                    conflict(now, unit[0], "it was edited")
+            if whole and before:
+                definition, edited = _undone(before.definition, after.definition, now.definition)
+                work.redefine(now, definition)
+                for field in edited:
+                    conflict(now, None, f"its {field} was edited")
+    if conflicts and not operation.skip_conflicts:
+        faults = spread_out(conflicts.items())
+        raise ConflictError(
+            f"Revision {operation.revision} cannot be undone whole: {some([str(fault) for fault in faults], 3)}. "
+            "Use skip_conflicts to undo the rest",
+            faults,
+        )
+    work.skipped += [Fault(message, key, variable) for (variable, message), keys in conflicts.items() for key in keys]
+    if whole:
+        _unmake(work, born, writes)
+
+
+def run_restore(work: Workspace, operation: Restore) -> None:
+    _check_revision(work, operation.revision)
+    split(operation.target)
+    now = work.find(operation.target) if work.get(operation.target) else None
+    if now:
+        past = work.world.layers_at([now.uid], operation.revision).get(now.uid)
+    else:
+        past = work.world.layer_at(operation.target, operation.revision)
+        now = past and work.with_uid(past.uid)
+    if past is None or (now and not work.sees(now)):
+        raise NotFoundError(f"{operation.target} did not exist at revision {operation.revision}")
+    if now is None:
+        restored = work.put(replace(past, revision=work.revision))
+    else:
+        entries = {name: past.entries.get(name) for name in differing(past.entries, now.entries)}
+        for name in [name for name in entries if name in now.entries and now.entries[name].frozen]:
+            del entries[name]
+            work.skipped.append(Fault("it is frozen; changing it takes unfreeze", now.key, name))
+        altered = {n: e for n, e in entries.items() if not (e and n in now.entries and _alike(e, now.entries[n]))}
+        restored = work.redefine(_put_back(work, now, altered), replace(past.definition, name=now.name))
+    _recheck(work, [Write(now, restored)])
+
+
+def check_base(work: Workspace, writes: Sequence[Write], revision: int) -> None:
+    """Refuses a change that writes something which was changed after `revision`."""
+    if revision > work.base.revision:
+        raise InvalidError(f"base_revision is {revision}, but the last revision is {work.base.revision}")
+    touched = {write.before.uid: write for write in writes if write.before}
+    for key in work.intents:
+        if layer := work.base.get(key):
+            touched.setdefault(layer.uid, Write(layer, layer))
+    moved = {uid: write for uid, write in touched.items() if write.before and write.before.revision > revision}
+    past = work.world.layers_at(moved, revision) if moved else {}
+    conflicts: Conflicts = {}
+    for uid, write in moved.items():
+        now, then = write.before, past.get(uid)
+        assert now
+        written = {*write.variables(), *work.intents.get(now.key, ())}
+        since = set(Write(then, now).variables()) - now.probed.keys()
+        for unit in _units(work, now, sorted(written), None):
+            if since.intersection(unit):
+                conflicts.setdefault((unit[0], f"it was changed since revision {revision}"), []).append(now.key)
+        ours = _parts(now.definition).items() ^ (_parts(write.after.definition) if write.after else {}).items()
+        theirs = _parts(now.definition).items() ^ (_parts(then.definition) if then else {}).items()
+        for field in sorted({name for name, _ in ours} & {name for name, _ in theirs}):
+            conflicts.setdefault((None, f"its {field} was changed since revision {revision}"), []).append(now.key)
+    if conflicts:
+        faults = spread_out(conflicts.items())
+        raise ConflictError(f"{some([str(fault) for fault in faults], 3)}. Look at it again, then retry", faults)
+
+
+def _check_revision(work: Workspace, revision: int) -> None:
+    if not 1 <= revision <= work.base.revision:
+        raise NotFoundError(f"There is no revision {revision}; the last one is {work.base.revision}")
+
+
+def _chosen(work: Workspace, operation: Revert) -> list[Write]:
+    _check_revision(work, operation.revision)
+    writes = sorted(work.world.writes(operation.revision), key=lambda write: KINDS.index(write.layer.kind))
+    if operation.selector is not None or operation.servers is not None:
+        uids = {server.uid for server in work.selected(operation)[0]}
+        writes = [write for write in writes if write.layer.uid in uids]
+        if not writes:
+            work.warnings.append(Fault(f"revision {operation.revision} wrote on none of the selected servers"))
+    if not all(work.sees(write.layer) for write in writes):
+        raise ConflictError(f"Revision {operation.revision} wrote beyond your scope; select the servers to undo it on")
+    written = {name for write in writes for name in write.variables()}
+    for name in operation.variables or ():
+        if name not in written:
+            check_variable(work.settled, name)
+    return writes
+
+
+def _chosen_entries(layer: Layer) -> dict[str, Entry]:
+    return {name: entry for name, entry in layer.entries.items() if not entry.generated}
+
+
+def _alike(one: Entry, other: Entry) -> bool:
+    return one.content() == other.content()
+
+
+def _put_back(work: Workspace, layer: Layer, entries: dict[str, Entry | None]) -> Layer:
+    merged = {name: entry for name, entry in (layer.entries | entries).items() if entry}
+    return layer if merged == layer.entries else work.put(replace(layer, entries=merged, revision=work.revision))
+
+
+def _units(work: Workspace, layer: Layer, names: Iterable[str], only: Sequence[str] | None) -> list[tuple[str, ...]]:
+    """The variables, with the columns of a table together."""
+    program = work.base.shared.programs.get(getattr(layer.definition, "model", None) or "")
+    units = dict.fromkeys(program.table(name) if program else (name,) for name in names)
+    return [unit for unit in units if only is None or not set(only).isdisjoint(unit)]
+
+
+def _parts(definition: Definition) -> dict[str, Any]:
+    """What can be edited apart from the rest: each field, each tag, each member."""
+    parts = {field: getattr(definition, field) for field in definition.__struct_fields__ if field != "digest"}
+    parts |= {f"tag {key}": value for key, value in parts.pop("tags", {}).items()}
+    return parts | {f"member {name}": True for name in parts.pop("members", ())}
+
+
+def _undone(before: Definition, after: Definition, now: Definition) -> tuple[Definition, list[str]]:
+    """The definition without what `after` changed, and the parts that were edited since."""
+    old, new, held = _parts(before), _parts(after), _parts(now)
+    edited = []
+    for part in old | new:
+        if old.get(part) != new.get(part) and held.get(part) != old.get(part):
+            if held.get(part) == new.get(part):
+                held[part] = old.get(part)
+            else:
+                edited.append(part)
+    fields = {part: value for part, value in held.items() if " " not in part}
+    listed = sorted((*part.split(" ", 1), value) for part, value in held.items() if " " in part and value is not None)
+    if isinstance(now, Server):
+        fields["tags"] = {name: value for _, name, value in listed}
+    elif isinstance(now, Group) and isinstance(before, Group):
+        names = {name for _, name, _ in listed}
+        fields["members"] = tuple(name for name in dict.fromkeys((*before.members, *now.members)) if name in names)
+    return replace(now, **fields), edited
+
+
+def _unmake(work: Workspace, born: Sequence[int], writes: Sequence[Write]) -> None:
+    """Deletes what the revision created. It goes all at once, since these things may use each other."""
+    layers = [layer for uid in born if (layer := work.with_uid(uid))]
+    for layer in layers:
+        if layer.kind != "server":
+            work.remove(layer)
+    servers = [layer for layer in layers if layer.kind == "server"]
+    listed = {n for group in work.shared_layers() for n in getattr(group.definition, "members", ())}
+    for layer in servers:
+        if layer.name not in listed:
+            work.remove(layer)
+    _recheck(work, [Write(write.after, work.with_uid(write.layer.uid)) for write in writes])
+    for layer in servers:
+        if layer.name in listed:
+            delete(work, layer)
+
+
+def _recheck(work: Workspace, writes: Sequence[Write]) -> None:
+    redefined = [w for w in writes if w != (None, None) and not (w[0] and w[1] and w[0].definition == w[1].definition)]
+    if any(write.layer.kind != "server" for write in redefined):
+        restructure(work)
+    for _, layer in redefined:
+        if layer and layer.kind == "server":
+            check_server(work, layer)
+    work.raise_faults()

@@ -1,0 +1,114 @@
+"""`set`, `reset`, `extend` and `unlock`."""
+
+from collections.abc import Iterable
+
+from msgspec.structs import replace
+
+from galerne.engine.changes.editing import Entries, assigned, converted, extended, write
+from galerne.engine.changes.workspace import Workspace
+from galerne.engine.layers import Entry, Layer
+from galerne.engine.operations import Extend, Reset, Set, Unlock
+from galerne.engine.program import Program
+from galerne.engine.values import Value, listed
+from galerne.errors import Fault, InvalidError
+
+
+def run_set(work: Workspace, operation: Set) -> None:
+    if (operation.force or operation.lock) and not (operation.target or "").startswith("variant/"):
+        raise InvalidError("force and lock apply to a variant: they act on what inherits from it")
+    layers, batch = work.aims(operation)
+    by_program: dict[Program, dict[str, Value]] = {}
+    for layer in layers:
+        program = work.program(layer)
+        values = by_program.get(program)
+        if values is None or len(values) < len(operation.values):
+            values = by_program[program] = converted(work, layer, operation.values, batch)
+        _intend(work, layer, values)
+        if operation.keep_overrides:
+            spared = [name for name in values if program.table(name)[0] in layer.entries]
+            work.spared.update((layer.key, program.table(name)[0]) for name in spared)
+            values = {name: value for name, value in values.items() if name not in spared}
+        entries = assigned(work, layer, values, batch)
+        write(work, layer, entries, operation.unfreeze, operation.lock)
+        if operation.force or operation.lock:
+            for name in values.keys() - entries.keys():
+                work.refuse(layer.key, name, "the mask stands for no value of this layer; give the secret")
+        if operation.force:
+            _force(work, layer, entries)
+
+
+def run_reset(work: Workspace, operation: Reset) -> None:
+    layers, batch = work.aims(operation)
+    stored = {name for layer in layers for name in operation.variables if name in layer.entries}
+    for layer in layers:
+        program = work.program(layer)
+        known = [name for name in operation.variables if name in program.rules or name in layer.entries]
+        for name in operation.variables:
+            if name not in known and name not in stored:
+                _lacks(work, layer, name, batch)
+        _intend(work, layer, known)
+        write(work, layer, cleared(work, layer, known, batch), operation.unfreeze)
+
+
+def cleared(work: Workspace, layer: Layer, names: Iterable[str], batch: int | None = None) -> Entries:
+    """Resetting a master resets its table; resetting a slave nulls its cells."""
+    program = work.program(layer)
+    entries: Entries = {}
+    for name in names:
+        master, *_ = columns = program.table(name)
+        if name == master:
+            entries.update(dict.fromkeys(columns))
+        elif master in layer.entries:
+            entries.setdefault(name, Entry((None,) * len(listed(layer.entries[master].value)), work.revision, batch))
+        else:
+            entries[name] = None
+    return entries
+
+
+def run_extend(work: Workspace, operation: Extend) -> None:
+    layers, batch = work.aims(operation)
+    for layer in layers:
+        entries = extended(work, layer, operation.variable, operation.add, operation.remove, batch, anew=False)
+        _intend(work, layer, entries)
+        write(work, layer, entries)
+
+
+def run_unlock(work: Workspace, operation: Unlock) -> None:
+    layer = work.find(operation.target)
+    program = work.program(layer)
+    for name in operation.variables:
+        master = program.table(name)[0]
+        if entry := layer.entries.get(master):
+            layer = work.store(layer, {master: replace(entry, locked=False)})
+        elif name not in program.rules:
+            _lacks(work, layer, name, None)
+        else:
+            stack = work.settled.hierarchy.stack(layer.definition)
+            lockers = [key for key in stack if key in work.base.shared.locks.get(master, ())]
+            work.refuse(layer.key, name, "it is not locked here" + (f", but on {lockers[0]}" if lockers else ""))
+
+
+def _intend(work: Workspace, layer: Layer, names: Iterable[str]) -> None:
+    program = work.program(layer)
+    work.intents.setdefault(layer.key, set()).update(program.table(name)[0] for name in names)
+
+
+def _lacks(work: Workspace, layer: Layer, name: str, batch: int | None) -> None:
+    programs = work.settled.shared.programs.values()
+    if batch is not None and work.change.skip_missing and any(name in program.rules for program in programs):
+        work.skipped.append(Fault("its model lacks this variable", layer.key, name))
+    else:
+        work.refuse(layer.key, name[:200], f"its model has no such variable{work.hint(name, work.program(layer))}")
+
+
+def _force(work: Workspace, variant: Layer, names: Iterable[str]) -> None:
+    """Groups and unrelated variants serve other servers too, so they are left alone."""
+    fleet = work.flush()
+    masters = {fleet.program(variant).table(name)[0] for name in names}
+    for layer in [*fleet.all("variant"), *fleet.servers.values()]:
+        if layer.uid == variant.uid or masters.isdisjoint(layer.entries):
+            continue
+        if variant.key in fleet.hierarchy.stack(layer.definition):
+            held = [(name, layer.entries.get(name)) for name in masters]
+            overrides = [name for name, entry in held if entry and not (entry.generated or entry.frozen)]
+            work.store(layer, cleared(work, layer, overrides))

@@ -1,0 +1,217 @@
+"""The fleet while a change is being worked out."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+
+from msgspec.structs import replace
+
+from galerne.engine.changes.world import World
+from galerne.engine.definitions import Definition, Server
+from galerne.engine.fleet import Fleet
+from galerne.engine.layers import Entry, Layer, Write
+from galerne.engine.operations import Aimed, Change, Revert
+from galerne.engine.program import Program
+from galerne.engine.selection import select
+from galerne.engine.selector_syntax import Requirement, render
+from galerne.errors import ConflictError, Fault, InvalidError, did_you_mean, some
+
+_MOST_PLACES = 20
+
+
+class Workspace:
+    def __init__(self, base: Fleet, change: Change, world: World, visible: Callable[[Layer], bool] | None) -> None:
+        self.base, self.change, self.world, self.visible = base, change, world, visible
+        self.revision = base.revision + 1
+        self.settled = base
+        """The fleet as of the last flush. Its hierarchy and programs are always current; its layers may not be."""
+        self.files: dict[str, bytes] = {}
+        self.selectors: list[str] = []
+        self.intents: dict[str, set[str]] = {}
+        """The variables that operations name on each layer, whether or not that alters them."""
+        self.aimed: set[int] = set()
+        """The layers that operations are aimed at, likewise."""
+        self.spared: set[tuple[str, str]] = set()
+        """The keys and variables that `keep_overrides` left alone."""
+        self.drawn: set[int] = set()
+        """The servers that were given a random value."""
+        self.skipped: list[Fault] = []
+        self.warnings: list[Fault] = []
+        self._faults: dict[tuple[str | None, str], list[str]] = {}
+        self._hints: dict[tuple[str, Program], str] = {}
+        self._by_uid: dict[int, Layer | None] = {}
+        self._by_key: dict[str, Layer | None] = {}
+        self._touched: dict[int, None] = {}
+        self._last_uid = base.last_uid
+
+    def get(self, key: str) -> Layer | None:
+        return self._by_key[key] if key in self._by_key else self.settled.get(key)
+
+    def with_uid(self, uid: int) -> Layer | None:
+        return self._by_uid[uid] if uid in self._by_uid else self.settled.with_uid(uid)
+
+    def find(self, key: str) -> Layer:
+        layer = self.get(key)
+        if layer is None or not self.sees(layer):
+            layer = self.flush().find(key, self.visible and self.sees)
+        self.aimed.add(layer.uid)
+        return layer
+
+    def sees(self, layer: Layer) -> bool:
+        """Judged on the fleet before the change. Whether its outcome is allowed is for the policy to say."""
+        if self.visible is None:
+            return True
+        known = self.base.with_uid(layer.uid)
+        return known is None or self.visible(known)
+
+    def shared_layers(self) -> list[Layer]:
+        kept = [layer for layer in self.settled.shared.layers.values() if layer.uid not in self._by_uid]
+        return kept + [each for each in self._by_uid.values() if each and type(each.definition) is not Server]
+
+    def program(self, layer: Layer) -> Program:
+        return self.settled.program(layer)
+
+    def aims(self, operation: Aimed) -> tuple[list[Layer], int | None]:
+        """The layers that an operation is aimed at, and the number of its selector if it is a batch."""
+        if operation.target is not None:
+            return [self.find(operation.target)], None
+        servers, selectors = self.selected(operation)
+        self.selectors.append(" | ".join(selectors))
+        if not servers:
+            self.warnings.append(Fault("it selects no server", self.selectors[-1]))
+        self.aimed.update(server.uid for server in servers)
+        return servers, len(self.selectors) - 1
+
+    def selected(self, operation: Aimed | Revert) -> tuple[list[Layer], list[str]]:
+        selectors = [operation.selector] if isinstance(operation.selector, str) else list(operation.selector or ())
+        if operation.servers:
+            for name in operation.servers:
+                self.find(f"server/{name}")
+            selectors.append(render((Requirement("name", "in", tuple(operation.servers)),)))
+        if not selectors:
+            raise InvalidError("The selection is empty; to select every server, write all")
+        return select(self.flush(), selectors, self.visible and self.sees, writing=True), selectors
+
+    def create(self, kind: str, definition: Definition) -> Layer:
+        self._last_uid += 1
+        return self.put(Layer(self._last_uid, f"{kind}/{definition.name}", definition, self.revision))
+
+    def put(self, layer: Layer) -> Layer:
+        rival = self.get(layer.key)
+        if rival and rival.uid != layer.uid:
+            raise ConflictError(f"{layer.key} already exists")
+        if rival is None and (former := self.with_uid(layer.uid)):
+            self._by_key[former.key] = None
+        self._by_uid[layer.uid] = self._by_key[layer.key] = layer
+        self._touched[layer.uid] = None
+        return layer
+
+    def redefine(self, layer: Layer, definition: Definition) -> Layer:
+        if definition == layer.definition:
+            return layer
+        key = f"{layer.kind}/{definition.name}"
+        return self.put(replace(layer, key=key, definition=definition, revision=self.revision))
+
+    def store(self, layer: Layer, entries: Mapping[str, Entry | None], field: str = "entries") -> Layer:
+        """Writes entries, or removes those given as None. One that says the same as before keeps its author."""
+        held: dict[str, Entry] = getattr(layer, field)
+        changed = None
+        for name, entry in entries.items():
+            old = held.get(name)
+            if old is entry or (old and entry and old.content() == entry.content()):
+                continue
+            changed = held.copy() if changed is None else changed
+            if entry is None:
+                del changed[name]
+            else:
+                changed[name] = entry
+        return layer if changed is None else self.put(replace(layer, revision=self.revision, **{field: changed}))
+
+    def remove(self, layer: Layer) -> None:
+        self._by_uid[layer.uid] = self._by_key[layer.key] = None
+        self._touched[layer.uid] = None
+
+    def flush(self) -> Fleet:
+        if self._by_uid:
+            writes = [Write(self.settled.with_uid(uid), layer) for uid, layer in self._by_uid.items()]
+            writes = [write for write in writes if write != (None, None)]
+            self._check_unique(writes)
+            self.settled = self.settled.after(self.revision, writes, self.world.program)
+            self._by_uid, self._by_key = {}, {}
+        return self.settled
+
+    def writes(self) -> list[Write]:
+        """What the change alters so far. A layer that ends as it began is put back."""
+        writes = []
+        for uid in self._touched:
+            before, after = self.base.with_uid(uid), self.with_uid(uid)
+            if before is after:
+                continue
+            if before and after and _equal(before, after):
+                self._by_uid[uid] = self._by_key[before.key] = before
+            else:
+                writes.append(Write(before, after))
+        self.flush()
+        return writes
+
+    def hint(self, name: str, program: Program) -> str:
+        """The nearest variable, looked for once however many servers lack this one."""
+        if (name, program) not in self._hints:
+            self._hints[name, program] = did_you_mean(name, program.rules) if len(self._hints) < 200 else ""
+        return self._hints[name, program]
+
+    def refuse(self, place: str, variable: str | None, message: str) -> None:
+        self._faults.setdefault((variable, message), []).append(place)
+
+    @contextmanager
+    def collecting(self, place: str = "") -> Iterator[None]:
+        """Keeps a refusal for later, so that all the faults are reported together."""
+        try:
+            yield
+        except InvalidError as error:
+            for fault in error.faults or [Fault(error.detail.removeprefix(f"{place}: "), place)]:
+                self.refuse(fault.place, fault.variable, fault.message)
+
+    def raise_faults(self) -> None:
+        if self._faults:
+            raise refusal(spread_out(self._faults.items()))
+
+    def _check_unique(self, writes: Sequence[Write]) -> None:
+        fleet = self.settled
+        taken: dict[object, str] = {}
+        for before, after in writes:
+            if after is None or (before and before.definition is after.definition):
+                continue
+            claims: list[tuple[object, str | None, str]] = [
+                (after.key.lower(), fleet.by_lower_key.get(after.key.lower()), "name, whatever the letter case")
+            ]
+            if isinstance(after.definition, Server) and (number := after.definition.id) is not None:
+                holder = fleet.by_id.get(number)
+                claims.append((number, holder and f"server/{holder}", f"id, {number}"))
+            for claim, holder, what in claims:
+                held = fleet.get(holder) if holder else None
+                rival = taken.get(claim) or (held.key if held and held.uid not in self._by_uid else None)
+                if rival is None and held and held.uid != after.uid and (now := self._by_uid[held.uid]):
+                    rival = now.key if now.definition is held.definition else None
+                if rival:
+                    raise ConflictError(f"{after.key} and {rival} cannot have the same {what}")
+                taken[claim] = after.key
+
+
+def spread_out(groups: Iterable[tuple[tuple[str | None, str], Sequence[str]]]) -> list[Fault]:
+    """One fault a place, up to a point: ten thousand servers with the same fault make a short list."""
+    faults = []
+    for (variable, message), listed in groups:
+        places = list(dict.fromkeys(listed))
+        faults += [Fault(message, place, variable) for place in places[:_MOST_PLACES]]
+        if rest := places[_MOST_PLACES:]:
+            faults.append(Fault(message, some(rest, 1), variable))
+    return faults
+
+
+def refusal(faults: Sequence[Fault], advice: str = "") -> InvalidError:
+    more = f" (and {len(faults) - 1:,} more)" if len(faults) > 1 else ""
+    return InvalidError(f"Nothing was written. {faults[0]}{more}{advice}", faults[:1000])
+
+
+def _equal(one: Layer, other: Layer) -> bool:
+    return one.entries == other.entries and one.definition == other.definition and one.probed == other.probed

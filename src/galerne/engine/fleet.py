@@ -1,0 +1,198 @@
+"""The whole fleet at one revision. It is immutable: a change makes a new one that shares all that it can."""
+
+from bisect import bisect_left, insort
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+from immutables import Map
+
+from galerne.engine.definitions import Group, Model, Server, Variant
+from galerne.engine.hierarchy import Hierarchy
+from galerne.engine.layers import Layer, Write, split
+from galerne.engine.program import Program
+from galerne.engine.resolution import Resolution, Status
+from galerne.engine.resolver import Resolver
+from galerne.engine.secrecy import Secrets, find_secrets
+from galerne.errors import NotFoundError, did_you_mean
+
+
+@dataclass(slots=True)
+class Summary:
+    """What is worth remembering of a server's resolution."""
+
+    layer: Layer
+    status: Status
+    etag: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Shared:
+    """Models, variants and groups. Changes to servers keep it, and so all that it has worked out."""
+
+    layers: Map[str, Layer] = field(default_factory=Map)
+    hierarchy: Hierarchy = field(default_factory=lambda: Hierarchy({}, {}, {}))
+    programs: Mapping[str, Program] = field(default_factory=dict)
+    secrets: Secrets = field(default_factory=Secrets)
+    summaries: dict[str, Summary] = field(default_factory=dict)
+
+    @cached_property
+    def resolver(self) -> Resolver:
+        return Resolver(self.hierarchy, self.layers, self.programs.__getitem__)
+
+    def narrowed(self, narrow: Callable[[Program], Program]) -> Resolver:
+        programs = self.programs
+        return Resolver(self.hierarchy, self.layers, lambda model: narrow(programs[model]))
+
+    def resolver_for(self, names: Iterable[str]) -> Resolver:
+        """A quicker resolver that knows only these variables and what they depend on."""
+        wanted = frozenset(names)
+        return self.narrowed(lambda program: program.behind(wanted))
+
+    @cached_property
+    def locks(self) -> dict[str, set[str]]:
+        """The keys of the variants that lock each variable."""
+        locks: dict[str, set[str]] = {}
+        for key, layer in self.layers.items():
+            for name, entry in layer.entries.items():
+                if entry.locked:
+                    locks.setdefault(name, set()).add(key)
+        return locks
+
+    def after(self, writes: Sequence[Write], program: Callable[[str], Program]) -> "Shared":
+        layers = _rekeyed(self.layers, writes, lambda layer: layer.key, lambda layer: layer)
+        if all(before and after and before.definition == after.definition for before, after in writes):
+            shared = Shared(layers, self.hierarchy, self.programs, self.secrets)
+            shared.resolver.learn(self.resolver, {write.layer.key for write in writes})
+            return shared
+        hierarchy = hierarchy_of(layers.values())
+        if hierarchy.models == self.hierarchy.models:
+            return Shared(layers, hierarchy, self.programs, self.secrets)
+        programs = {name: program(model.digest) for name, model in hierarchy.models.items()}
+        return Shared(layers, hierarchy, programs, find_secrets(hierarchy, programs, self.secrets.names))
+
+
+@dataclass(frozen=True, eq=False)
+class Fleet:
+    revision: int = 0
+    shared: Shared = field(default_factory=Shared)
+    servers: Map[str, Layer] = field(default_factory=Map)
+    order: list[str] = field(default_factory=list)
+    """The servers' names, sorted."""
+    by_uid: Map[int, str] = field(default_factory=Map)
+    by_id: Map[int | None, str] = field(default_factory=Map)
+    by_lower_key: Map[str, str] = field(default_factory=Map)
+    tag_keys: Counter[str] = field(default_factory=Counter)
+    last_uid: int = 0
+
+    @property
+    def hierarchy(self) -> Hierarchy:
+        return self.shared.hierarchy
+
+    @property
+    def secrets(self) -> Secrets:
+        return self.shared.secrets
+
+    def get(self, key: str) -> Layer | None:
+        return self.servers.get(key[7:]) if key.startswith("server/") else self.shared.layers.get(key)
+
+    def with_uid(self, uid: int) -> Layer | None:
+        key = self.by_uid.get(uid)
+        return self.get(key) if key else None
+
+    def find(self, key: str, visible: Callable[[Layer], bool] | None = None) -> Layer:
+        """The layer, or an error that suggests the nearest name. What is not `visible` does not exist."""
+        kind, name = split(key)
+        layer = self.get(key)
+        if layer is None or (visible and not visible(layer)):
+            names = (each.name for each in self.all(kind) if visible is None or visible(each))
+            raise NotFoundError(f"There is no {kind} {name[:140]!r}{did_you_mean(name, names)}")
+        return layer
+
+    def all(self, kind: str) -> Iterator[Layer]:
+        """The layers of one kind, by name."""
+        if kind == "server":
+            return map(self.servers.__getitem__, self.order)
+        return (self.shared.layers[f"{kind}/{name}"] for name in sorted(getattr(self.hierarchy, f"{kind}s")))
+
+    def program(self, layer: Layer) -> Program:
+        return self.shared.programs[self.hierarchy.stack(layer.definition)[0]]
+
+    def resolve(self, layer: Layer) -> Resolution:
+        return self.shared.resolver.resolve(layer)
+
+    def known_summary(self, server: Layer) -> Summary | None:
+        summary = self.shared.summaries.get(server.key)
+        return summary if summary and summary.layer is server else None
+
+    def summary(self, server: Layer, resolution: Resolution | None = None) -> Summary:
+        summary = self.known_summary(server)
+        if summary is None:
+            summary = self.shared.summaries[server.key] = Summary(server, (resolution or self.resolve(server)).status)
+        return summary
+
+    def after(self, revision: int, writes: Sequence[Write], program: Callable[[str], Program]) -> "Fleet":
+        """The fleet with these writes. `program` compiles a model's version from its digest."""
+        own = [write for write in writes if type(write.layer.definition) is Server]
+        others = [write for write in writes if type(write.layer.definition) is not Server]
+        fleet = replace(
+            self,
+            revision=revision,
+            shared=self.shared.after(others, program) if others else self.shared,
+            servers=_rekeyed(self.servers, own, lambda layer: layer.definition.name, lambda layer: layer),
+        )
+        redefined = [w for w in writes if not (w.before and w.after and w.before.definition is w.after.definition)]
+        return fleet._reindexed(redefined) if redefined else fleet
+
+    def _reindexed(self, writes: Sequence[Write]) -> "Fleet":
+        own = [write for write in writes if type(write.layer.definition) is Server]
+        tag_keys = self.tag_keys.copy()
+        tag_keys.subtract(key for before, _ in own if before for key in before.server.tags)
+        tag_keys.update(key for _, after in own if after for key in after.server.tags)
+        gone = {before.name for before, _ in own if before}
+        come = {after.name for _, after in own if after}
+        return replace(
+            self,
+            order=self._reordered(gone - come, come - gone),
+            by_uid=_rekeyed(self.by_uid, writes, lambda layer: layer.uid, lambda layer: layer.key),
+            by_id=_rekeyed(self.by_id, own, lambda layer: layer.server.id, lambda layer: layer.name),
+            by_lower_key=_rekeyed(self.by_lower_key, writes, lambda layer: layer.key.lower(), lambda layer: layer.key),
+            tag_keys=+tag_keys,
+            last_uid=max(self.last_uid, *(write.layer.uid for write in writes)),
+        )
+
+    def _reordered(self, gone: set[str], come: set[str]) -> list[str]:
+        if len(gone) + len(come) > 100:
+            return sorted(self.servers)
+        order = self.order.copy() if gone or come else self.order
+        for name in gone:
+            del order[bisect_left(order, name)]
+        for name in come:
+            insort(order, name)
+        return order
+
+
+def hierarchy_of(layers: Iterable[Layer]) -> Hierarchy:
+    definitions = [layer.definition for layer in layers]
+    return Hierarchy(
+        {each.name: each for each in definitions if isinstance(each, Model)},
+        {each.name: each for each in definitions if isinstance(each, Variant)},
+        {each.name: each for each in definitions if isinstance(each, Group)},
+    )
+
+
+def _rekeyed(
+    index: Map[Any, Any], writes: Sequence[Write], key: Callable[[Layer], Any], value: Callable[[Layer], Any]
+) -> Map[Any, Any]:
+    """Removals come first, so that two layers may swap their keys."""
+    with index.mutate() as changed:
+        for before, after in writes:
+            if before and (after is None or key(after) != key(before)):
+                changed.pop(key(before), None)
+        for _, after in writes:
+            if after and (name := key(after)) is not None:
+                changed[name] = value(after)
+        rekeyed = changed.finish()
+    return rekeyed

@@ -1,0 +1,132 @@
+"""Who inherits from whom: the definitions of models, variants and groups, and the stack of layers of anything."""
+
+from collections.abc import Callable, Mapping
+from functools import cached_property
+
+from galerne.engine.definitions import Definition, Group, Model, Server, Variant
+from galerne.engine.linearisation import Lineages, merge
+from galerne.engine.matching import server_test
+from galerne.engine.selector_syntax import parse
+from galerne.errors import InvalidError, did_you_mean
+
+Stack = tuple[str, ...]
+"""A model's name, then the keys of shared layers from the weakest to the strongest."""
+
+
+class Hierarchy:
+    """Immutable, so all that it works out is remembered. It outlives every change that touches only values."""
+
+    def __init__(self, models: Mapping[str, Model], variants: Mapping[str, Variant], groups: Mapping[str, Group]):
+        self.models, self.variants, self.groups = models, variants, groups
+        self.model_lineage = Lineages("model", self._model_parents).of
+        """A model and the ancestors that give it components. A predecessor is not among them."""
+        self.lineage = Lineages("variant", self._variant_parents, self._own_variant).of
+        self._server_lineages: dict[tuple[str, tuple[str, ...]], tuple[str, ...]] = {}
+        self._stacks: dict[tuple[object, ...], Stack] = {}
+        self._placed: dict[str, tuple[Server, Stack]] = {}
+
+    def server_lineage(self, server: Server) -> tuple[str, ...]:
+        key = server.model, server.variants
+        lineage = self._server_lineages.get(key)
+        if lineage is None:
+            subject = f"server/{server.name}"
+            self._check_parents(subject, server.model, server.variants)
+            orders = [*map(self.lineage, server.variants), self.lineage(server.model), server.variants]
+            lineage = self._server_lineages[key] = merge(orders, subject)
+        return lineage
+
+    def stack(self, definition: Definition) -> Stack:
+        """The shared layers that give it values. A variant or a group is the last of its own stack."""
+        if isinstance(definition, Server):
+            placed = self._placed.get(definition.name)
+            if placed is None or placed[0] is not definition:
+                placed = self._placed[definition.name] = definition, self._server_stack(definition)
+            return placed[1]
+        if isinstance(definition, Variant):
+            return _stack(definition.model, self.lineage(definition.name))
+        if isinstance(definition, Model):
+            raise InvalidError(f"A model holds no values: use its own variant, variant/{definition.name}")
+        if definition.model is None:
+            raise InvalidError(f"group/{definition.name} holds no values: give it a model and a priority first")
+        return (*_stack(definition.model, self.lineage(definition.model)), f"group/{definition.name}")
+
+    @cached_property
+    def membership(self) -> dict[str, Callable[[Server], bool]]:
+        return {name: self._membership(group) for name, group in self.groups.items()}
+
+    def groups_of(self, server: Server) -> list[str]:
+        return sorted(name for name, holds in self.membership.items() if holds(server))
+
+    def release(self, model: str) -> str | None:
+        names = (*self.model_lineage(model), *self.lineage(model))
+        return next((release for name in names if (release := self.models[name].release)), None)
+
+    def check_variant(self, variant: Variant) -> None:
+        self.lineage(variant.name)
+        self._check_parents(f"variant/{variant.name}", variant.model, variant.parents)
+
+    def known(self, subject: str, kind: str, name: str) -> None:
+        things: Mapping[str, object] = getattr(self, f"{kind}s")
+        if name not in things:
+            raise InvalidError(f"{subject}: there is no {kind} {name[:140]!r}{did_you_mean(name, things)}")
+
+    @cached_property
+    def _valued_groups(self) -> list[Group]:
+        return sorted((g for g in self.groups.values() if g.model is not None), key=lambda group: group.priority or 0)
+
+    def _server_stack(self, server: Server) -> Stack:
+        lineage = self.server_lineage(server)
+        reached = [g.name for g in self._valued_groups if g.model in lineage and self.membership[g.name](server)]
+        key = server.model, server.variants, *reached
+        stack = self._stacks.get(key)
+        if stack is None:
+            stack = self._stacks[key] = (*_stack(server.model, lineage), *(f"group/{name}" for name in reached))
+        return stack
+
+    def _membership(self, group: Group) -> Callable[[Server], bool]:
+        members = frozenset(group.members)
+        if group.selector is None:
+            return lambda server: server.name in members
+        tests = [server_test(requirement, self) for requirement in parse(group.selector)]
+
+        def holds(server: Server) -> bool:
+            for test in tests:
+                if not test(server):
+                    return server.name in members
+            return True
+
+        return holds
+
+    def _model_parents(self, name: str) -> tuple[str, ...]:
+        for parent in self.models[name].parents:
+            self.known(f"model/{name}", "model", parent)
+        return self.models[name].parents
+
+    def _variant_parents(self, name: str) -> tuple[str, ...]:
+        for parent in self.variants[name].parents:
+            self.known(f"variant/{name}", "variant", parent)
+        return self.variants[name].parents
+
+    def _own_variant(self, name: str) -> str | None:
+        model = self.variants[name].model
+        self.known(f"variant/{name}", "model", model)
+        return None if model == name else model
+
+    def _check_parents(self, subject: str, model: str, parents: tuple[str, ...]) -> None:
+        self.known(subject, "model", model)
+        for parent in parents:
+            self.known(subject, "variant", parent)
+            theirs = self.variants[parent].model
+            if theirs not in self.lineage(model):
+                if model in self.lineage(theirs):
+                    advice = f"give it the model {theirs}"
+                else:
+                    advice = f"create a model with the parents [{model}, {theirs}], and give it that model"
+                raise InvalidError(
+                    f"{subject} cannot inherit from variant/{parent}, whose model {theirs} is neither its model "
+                    f"{model} nor an ancestor of it; {advice}"
+                )
+
+
+def _stack(model: str, lineage: tuple[str, ...]) -> Stack:
+    return (model, *(f"variant/{name}" for name in reversed(lineage)))

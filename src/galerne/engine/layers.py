@@ -1,0 +1,119 @@
+"""What is stored: layers, and the entries that they hold."""
+
+import re
+from typing import Any, NamedTuple, cast
+
+from msgspec import Struct
+
+from galerne.engine.definitions import Definition, Kind, Server
+from galerne.engine.values import Scalar
+from galerne.errors import InvalidError, did_you_mean
+
+KINDS: tuple[Kind, ...] = ("model", "variant", "group", "server")
+_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,127}")
+
+
+class Item(Struct, frozen=True, array_like=True, gc=False):
+    """An item that an extension adds or removes, and the change that said so."""
+
+    value: Scalar
+    revision: int
+    batch: int | None = None
+
+
+class Entry(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
+    """A stored value, or an extension when `add` is not None. The order of the fields is the storage format."""
+
+    value: Any
+    revision: int
+    batch: int | None = None
+    """Which of its revision's selectors set it."""
+    locked: bool = False
+    generated: bool = False
+    frozen: bool = False
+    add: tuple[Item, ...] | None = None
+    remove: tuple[Item, ...] = ()
+
+    def content(self) -> tuple[object, ...]:
+        """What it says, whoever wrote it and whenever."""
+        items = None if self.add is None else [[item.value for item in side] for side in (self.add, self.remove)]
+        return type(self.value), self.value, self.locked, self.generated, self.frozen, items
+
+
+class Layer(Struct, frozen=True, eq=False, gc=False):
+    """A variant, a group or a server with its values. A model is kept the same way, with none."""
+
+    uid: int
+    """Stays through renames, and is never given again."""
+    key: str
+    """`server/gw-dijon`."""
+    definition: Definition
+    revision: int
+    """The last one that wrote it."""
+    entries: dict[str, Entry] = {}
+    probed: dict[str, Entry] = {}
+    """What reports gave to the variables that read the machine."""
+
+    @property
+    def kind(self) -> Kind:
+        return cast(Kind, self.key.partition("/")[0])
+
+    @property
+    def name(self) -> str:
+        return self.definition.name
+
+    @property
+    def server(self) -> Server:
+        assert isinstance(self.definition, Server)
+        return self.definition
+
+
+class Write(NamedTuple):
+    """One layer before and after a change. None stands for a layer that does not exist."""
+
+    before: Layer | None
+    after: Layer | None
+
+    @property
+    def layer(self) -> Layer:
+        return cast(Layer, self.after or self.before)
+
+    def variables(self) -> list[str]:
+        """The variables whose entry or probed value differs."""
+        before, after = self
+        if before is None or after is None:
+            return list(self.layer.entries | self.layer.probed)
+        names = differing(before.entries, after.entries)
+        if before.probed is after.probed:
+            return names
+        return list(dict.fromkeys(names + differing(before.probed, after.probed)))
+
+
+def differing(before: dict[str, Entry], after: dict[str, Entry]) -> list[str]:
+    if before is after:
+        return []
+    names = [name for name, entry in after.items() if (old := before.get(name)) is not entry and old != entry]
+    return names + [name for name in before if name not in after]
+
+
+def same(one: object, other: object) -> bool:
+    """Equality in which `true` is not `1`."""
+    return one == other and type(one) is type(other)
+
+
+def split(target: str) -> tuple[Kind, str]:
+    kind, slash, name = target.partition("/")
+    if not slash or kind not in KINDS:
+        hint = did_you_mean(kind, KINDS) if slash else ""
+        raise InvalidError(
+            f"{target!r} is not a target: write server/NAME, variant/NAME, group/NAME or model/NAME{hint}"
+        )
+    return kind, name
+
+
+def check_name(kind: str, name: str) -> None:
+    if not _NAME.fullmatch(name):
+        raise InvalidError(
+            f"{name[:140]!r} cannot name a {kind}: use up to 128 letters, digits, dots, hyphens and underscores, "
+            "starting with a letter or a digit"
+        )

@@ -1,0 +1,49 @@
+"""Whether a server meets one requirement of a selector, for the keys that need no value."""
+
+import re
+from collections.abc import Callable, Iterable
+from fnmatch import translate
+from typing import TYPE_CHECKING
+
+from galerne.engine.definitions import Server
+from galerne.engine.selector_syntax import Requirement
+
+if TYPE_CHECKING:
+    from galerne.engine.hierarchy import Hierarchy
+
+_INTEGER = re.compile(r"[-+]?[0-9]{1,19}")
+
+
+def is_glob(text: str) -> bool:
+    return "*" in text or "?" in text or "[" in text
+
+
+def text_test(requirement: Requirement) -> Callable[[Iterable[str]], bool]:
+    """A test on all the texts that a key has for a server: none if it is absent, several for a list."""
+    operator, wanted = requirement.operator, frozenset(requirement.values)
+    if operator in ("exists", "absent"):
+        return lambda texts: any(True for _ in texts) == (operator == "exists")
+    if operator in (">", "<"):
+        sign, bound = (1 if operator == ">" else -1), int(requirement.values[0])
+        return lambda texts: any(_INTEGER.fullmatch(text) and sign * (int(text) - bound) > 0 for text in texts)
+    negated = operator == "notin"
+    if requirement.key == "name" and (globs := [re.compile(translate(text)) for text in wanted if is_glob(text)]):
+        return lambda texts: any(t in wanted or any(glob.match(t) for glob in globs) for t in texts) != negated
+    return lambda texts: wanted.isdisjoint(texts) == negated
+
+
+def server_test(requirement: Requirement, hierarchy: "Hierarchy") -> Callable[[Server], bool]:
+    key, test = requirement.key, text_test(requirement)
+    match key:
+        case "name":
+            return lambda server: test((server.name,))
+        case "id":
+            return lambda server: test(() if server.id is None else (str(server.id),))
+        case "model":
+            return lambda server: test(hierarchy.model_lineage(server.model))
+        case "variant":
+            return lambda server: test(hierarchy.server_lineage(server))
+        case "group":
+            names = requirement.values or tuple(hierarchy.groups)
+            return lambda server: test(name for name in names if hierarchy.membership[name](server))
+    return lambda server: test((server.tags[key],) if key in server.tags else ())

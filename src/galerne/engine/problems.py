@@ -1,0 +1,65 @@
+"""What is wrong with a resolved value."""
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import Literal, NamedTuple
+
+from galerne.engine.cells import Cell, DisabledInputError, arguments, reason
+from galerne.engine.conditions import first_firing
+from galerne.engine.functions import check
+from galerne.engine.program import Rule
+from galerne.engine.types import type_warning
+from galerne.engine.values import Sealed, Value, is_empty, listed
+from galerne.errors import some
+
+Values = Mapping[str, Value]
+
+
+class Problem(NamedTuple):
+    """Its message never quotes the value, which may be secret."""
+
+    variable: str
+    kind: Literal["invalid", "missing", "warning"]
+    message: str
+
+
+def judge(rule: Rule, cell: Cell, values: Values, row: Callable[[Rule, int, Values], Values]) -> tuple[Problem, ...]:
+    if not rule.variable.master:
+        return tuple(dict.fromkeys(_faults(rule, cell, values)))
+    return tuple(
+        problem._replace(message=f"row {index + 1}: {problem.message}")
+        for index, part in enumerate(cell.parts or ())
+        if part.basis != "disabled"
+        for problem in _faults(rule, part, row(rule, index, values))
+    )
+
+
+def is_mandatory(rule: Rule, values: Values) -> bool:
+    asked = rule.variable.mandatory or first_firing(rule.mandatory_by, values) is not None
+    return asked and first_firing(rule.hidden_by, values) is None
+
+
+def _faults(rule: Rule, cell: Cell, values: Values) -> Iterator[Problem]:
+    name, variable = rule.name, rule.variable
+    if cell.fault:
+        yield Problem(name, "invalid", cell.fault)
+        return
+    if is_empty(cell.value) and not cell.awaits and is_mandatory(rule, values):
+        yield Problem(name, "missing", "a value is required")
+    if not rule.tested:
+        return
+    for item in listed(cell.value):
+        if item is None or item == "" or isinstance(item, Sealed):
+            continue
+        if rule.choices is not None and item not in rule.choices:
+            yield Problem(name, "invalid", f"must be one of {some([repr(c) for c in variable.choices or ()], 12)}")
+        if warning := type_warning(variable.type, item):
+            yield Problem(name, "warning", warning)
+        for call in variable.checks:
+            try:
+                args, kwargs = arguments(call.params, values)
+                if run := check(call.function):
+                    run(item, *args, **kwargs)
+            except DisabledInputError:
+                continue
+            except Exception as error:  # A plug-in may raise anything.
+                yield Problem(name, "warning" if call.warning else "invalid", reason(error))

@@ -1,0 +1,125 @@
+"""A schema compiled for resolution: its variables in dependency order, and who depends on whom."""
+
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+from graphlib import TopologicalSorter
+
+from galerne.engine.functions import function
+from galerne.engine.schema import Calculation, Condition, Schema, Variable
+
+
+class Rule:
+    """A variable, with what resolution asks of it worked out once."""
+
+    def __init__(self, variable: Variable, variables: Mapping[str, Variable]) -> None:
+        self.variable = variable
+        self.name = variable.name
+        self.row_mates: frozenset[str] = frozenset()
+        """For a slave, the columns of its table: they are read row by row."""
+        if variable.master:
+            self.row_mates = frozenset((variable.master, *variables[variable.master].slaves))
+        self.disabled_by, self.frozen_by, self.hidden_by, self.mandatory_by = (
+            tuple(c for c in variable.conditions if c.effect == effect)
+            for effect in ("disabled", "frozen", "hidden", "mandatory")
+        )
+        calculation, probe = variable.calculation, variable.probe
+        self.function = function(calculation.function) if calculation else None
+        self.random = bool(self.function and self.function.kind == "random")
+        self.decided = variable.hidden or bool(calculation and calculation.auto)
+        """The dictionary decides its value, whatever the other variables hold."""
+        self.unsettable = self.decided or bool(probe and probe.auto and not _conditional(probe))
+        self.may_be_decided = self.decided or bool(self.frozen_by) or bool(probe and probe.auto)
+        self.generated = not variable.master and (variable.auto_save or variable.auto_freeze or self.random)
+        self.choices = None if variable.open_choices or variable.choices is None else frozenset(variable.choices)
+        self.tested = bool(variable.checks) or self.choices is not None or variable.type in ("local_ip", "netbios")
+        self.inputs = variable.inputs()
+        judges = [c.source for c in self.hidden_by + self.mandatory_by]
+        judges += [param.variable for check in variable.checks for param in check.params]
+        self.judges = tuple(name for name in judges if name)
+        """The variables that decide whether its value is acceptable."""
+
+    def whole(self, conditions: tuple[Condition, ...]) -> list[Condition]:
+        """The conditions that are decided once for a whole column."""
+        return [condition for condition in conditions if condition.source not in self.row_mates]
+
+
+class Program:
+    def __init__(self, schema: Schema, rules: list[Rule] | None = None) -> None:
+        self.schema = schema
+        if rules is None:
+            by_name = {name: Rule(variable, schema.variables) for name, variable in schema.variables.items()}
+            sorter = TopologicalSorter({name: rule.inputs for name, rule in by_name.items()})
+            rules = [by_name[name] for name in sorter.static_order()]
+        self.order = rules
+        self.rules = {rule.name: rule for rule in rules}
+        self.names = frozenset(self.rules)
+        self.probes = [rule for rule in rules if rule.variable.probe]
+        self.settled = [rule for rule in rules if rule.generated or rule.variable.probe]
+        """Those for which a change may have to store a value of its own making."""
+        self._rank = {rule.name: rank for rank, rule in enumerate(rules)}
+        self._readers: dict[str, list[str]] = {}
+        self._judged: dict[str, list[str]] = {}
+        for rule in rules:
+            for name in rule.inputs:
+                self._readers.setdefault(name, []).append(rule.name)
+            for name in rule.judges:
+                self._judged.setdefault(name, []).append(rule.name)
+        self._reach: dict[str, tuple[int, ...]] = {}
+        self.around = lru_cache(maxsize=32)(self._around)
+        self.behind = lru_cache(maxsize=32)(self._behind)
+
+    def followers(self, names: Iterable[str]) -> set[str]:
+        """These variables, and those whose value depends on them."""
+        found = {name for name in names if name in self.rules}
+        pending = list(found)
+        while pending:
+            for reader in self._readers.get(pending.pop(), ()):
+                if reader not in found:
+                    found.add(reader)
+                    pending.append(reader)
+        return found
+
+    def affected(self, names: Iterable[str]) -> list[Rule]:
+        """What must be looked at again when these variables change, in dependency order."""
+        ranks: set[int] = set()
+        known = self._reach
+        for name in names:
+            reach = known.get(name)
+            if reach is None:
+                if name not in self.names:
+                    continue
+                found = self.followers([name])
+                found.update([judged for follower in found for judged in self._judged.get(follower, ())])
+                reach = known[name] = tuple(self._rank[each] for each in found)
+            ranks.update(reach)
+        order = self.order
+        return [order[rank] for rank in sorted(ranks)]
+
+    def _behind(self, names: frozenset[str]) -> "Program":
+        """The smallest program that resolves and judges these variables just as this one does."""
+        found = set(names & self.names)
+        pending = list(found)
+        while pending:
+            rule = self.rules[pending.pop()]
+            fresh = {*rule.inputs, *rule.judges} - found
+            found |= fresh
+            pending += fresh
+        if len(found) == len(self.order):
+            return self
+        return Program(self.schema, [self.order[rank] for rank in sorted(self._rank[name] for name in found)])
+
+    def _around(self, names: frozenset[str]) -> "Program":
+        """The smallest program that shows every effect of a change to these variables."""
+        return self.behind(frozenset(rule.name for rule in self.affected(names)))
+
+    def table(self, name: str) -> tuple[str, ...]:
+        """The columns that count as one value with this variable, master first; else the variable alone."""
+        variable = self.schema.variables.get(name)
+        if variable is None:
+            return (name,)
+        master = self.schema.variables[variable.master] if variable.master else variable
+        return (master.name, *master.slaves)
+
+
+def _conditional(probe: Calculation) -> bool:
+    return function(probe.function).conditional and any(param.variable for param in probe.params)

@@ -1,0 +1,268 @@
+"""Resolution: one traversal gives each variable its value and its source.
+
+A resolution is a chain. Its root holds what the dictionary alone gives; each layer, from the weakest to the
+strongest, adds one link that holds only the variables which that layer can affect. Links are shared by all the
+servers that have the same layers up to there.
+"""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Literal
+
+from galerne.engine.cells import Cell, calculated, probing, typed
+from galerne.engine.conditions import first_firing
+from galerne.engine.layers import Layer
+from galerne.engine.problems import Problem, judge
+from galerne.engine.program import Program, Rule
+from galerne.engine.tables import aligned
+from galerne.engine.values import Value, is_empty, listed
+
+Status = Literal["ok", "incomplete", "invalid"]
+
+
+class Resolution:
+    __slots__ = ("_values", "cells", "layers", "locks", "parent", "problems", "program")
+
+    def __init__(self, program: Program, parent: "Resolution | None" = None, layer: Layer | None = None) -> None:
+        self.program = program
+        self.parent = parent
+        self.layers: tuple[Layer, ...] = (layer, *parent.layers) if parent and layer else ()
+        """Strongest first. A layer that holds none of the program's variables is left out."""
+        self.locks: dict[str, Layer] = parent.locks if parent else {}
+        self.cells: dict[str, Cell] = {}
+        """Only those that may differ from the parent's."""
+        self.problems: dict[str, tuple[Problem, ...]] = parent.problems if parent else {}
+        self._values: dict[str, Value] | None = None
+
+    @classmethod
+    def root(cls, program: Program) -> "Resolution":
+        root = cls(program)
+        root._compute(program.order, {})
+        return root
+
+    def under(self, layer: Layer, ancestors: Callable[[str], Sequence[str]] | None = None) -> "Resolution":
+        """This resolution with a stronger layer. `ancestors` gives a variant's lineage, and is for variants only."""
+        names = layer.entries | layer.probed if layer.probed else layer.entries
+        if self.program.names.isdisjoint(names):
+            return self
+        child = Resolution(self.program, self, layer)
+        if ancestors:
+            for name, entry in layer.entries.items():
+                if entry.locked and not self._locked_among(name, ancestors(layer.name)):
+                    child.locks = child.locks | {name: layer}
+        child._compute(self.program.affected(names), self.values.copy())
+        return child
+
+    @property
+    def values(self) -> dict[str, Value]:
+        """The value of every enabled variable. Shared: copy it before any change."""
+        values = self._values
+        if values is None:
+            links, link = [], self
+            while (values := link._values) is None and link.parent:
+                links.append(link)
+                link = link.parent
+            values = dict(values or {})
+            for link in reversed(links):
+                for name, cell in link.cells.items():
+                    if cell.basis == "disabled":
+                        values.pop(name, None)
+                    else:
+                        values[name] = cell.value
+            self._values = values
+        return values
+
+    @property
+    def whole(self) -> bool:
+        return self._values is not None
+
+    def shrink(self) -> None:
+        """Keeps only the difference from the parent; `values` rebuilds the rest on demand."""
+        if self.parent:
+            self._values = None
+
+    def cell(self, name: str) -> Cell:
+        link = self
+        while name not in link.cells and link.parent:
+            link = link.parent
+        return link.cells[name]
+
+    def all_cells(self) -> dict[str, Cell]:
+        links = [self]
+        while parent := links[-1].parent:
+            links.append(parent)
+        cells: dict[str, Cell] = {}
+        for link in reversed(links):
+            cells.update(link.cells)
+        return cells
+
+    def all_problems(self) -> list[Problem]:
+        return [problem for name in sorted(self.problems) for problem in self.problems[name]]
+
+    @property
+    def status(self) -> Status:
+        kinds = {problem.kind for problems in self.problems.values() for problem in problems}
+        return "invalid" if "invalid" in kinds else "incomplete" if "missing" in kinds else "ok"
+
+    def decided(self, rule: Rule, values: Mapping[str, Value]) -> bool:
+        """Whether the dictionary decides the value, so that stored ones are ignored."""
+        probe = rule.variable.probe
+        if probe and probe.auto and probing(rule.variable, values):
+            return True
+        return rule.decided or first_firing(rule.frozen_by, values) is not None
+
+    def holders(self, name: str) -> Iterator[Layer]:
+        """The layers that store the variable and that no lock silences, strongest first."""
+        lock = self.locks.get(name)
+        layers = self.layers if lock is None else self.layers[self.layers.index(lock) :]
+        return (layer for layer in layers if name in layer.entries)
+
+    def row(self, rule: Rule, index: int, values: Mapping[str, Value]) -> Mapping[str, Value]:
+        """The values as one row of a table sees them: its own cells in place of the columns."""
+        return _Row(self, rule, index, values)
+
+    def computed(self, rule: Rule, values: Mapping[str, Value], row: int | None = None) -> Cell:
+        """What the variable is when no layer gives it: reported, calculated, or the default."""
+        variable = rule.variable
+        awaits = variable.probe is not None and probing(variable, values)
+        if awaits:
+            if self.layers and (entry := self.layers[0].probed.get(rule.name)):
+                cell = typed(variable, entry.value, "probe", self.layers[0], entry)
+                if row is not None:
+                    cell.value = cell.value[row] if isinstance(cell.value, tuple) and row < len(cell.value) else None
+                return cell
+        elif variable.calculation:
+            cell = calculated(variable, variable.calculation, values)
+            if self.program.probes and is_empty(cell.value):
+                cell.awaits = any(self.cell(name).awaits for name in rule.inputs)
+            return cell
+        is_list = variable.multi and row is None
+        return Cell(() if is_list and variable.default is None else variable.default, "default", awaits=awaits)
+
+    def _locked_among(self, name: str, variants: Sequence[str]) -> bool:
+        held = (layer for layer in self.layers if name in layer.entries and layer.entries[name].locked)
+        return any(layer.name in variants for layer in held)
+
+    def _compute(self, rules: Sequence[Rule], values: dict[str, Value]) -> None:
+        cells = self.cells
+        doubtful = []
+        for rule in rules:
+            name = rule.name
+            cell = cells[name] = self._decide(rule, values)
+            if cell.basis == "disabled":
+                values.pop(name, None)
+            else:
+                value = values[name] = cell.value
+                if rule.tested or not value or cell.fault or type(value) is tuple:
+                    doubtful.append(rule)
+        self._values = values
+        # Checks come last: they may read each other's variables in any order.
+        problems = {name: found for name, found in self.problems.items() if name not in cells}
+        for rule in doubtful:
+            if found := judge(rule, cells[rule.name], values, self.row):
+                problems[rule.name] = found
+        if problems or self.problems:
+            self.problems = problems
+
+    def _decide(self, rule: Rule, values: dict[str, Value]) -> Cell:
+        variable, name = rule.variable, rule.name
+        if variable.disabled:
+            return Cell(None, "disabled")
+        if variable.master:
+            return self._column(rule, variable.master, values)
+        if rule.disabled_by and (condition := first_firing(rule.disabled_by, values)):
+            return Cell(None, "disabled", cause=condition)
+        layers = self.layers
+        if rule.may_be_decided and self.decided(rule, values):
+            own = layers[0].entries.get(name) if layers else None
+            if own and (own.generated or own.frozen):
+                return typed(variable, own.value, "stored", layers[0], own)
+            return self.computed(rule, values)
+        if name in self.locks:
+            layers = layers[layers.index(self.locks[name]) :]
+        for layer in layers:
+            entry = layer.entries.get(name)
+            if entry is not None:
+                if entry.add is None:
+                    return typed(variable, entry.value, "stored", layer, entry)
+                return self._extended(rule, values)
+        return self.computed(rule, values)
+
+    def _extended(self, rule: Rule, values: dict[str, Value]) -> Cell:
+        extenders = []
+        for layer in self.holders(rule.name):
+            entry = layer.entries[rule.name]
+            if entry.add is None:
+                base = typed(rule.variable, entry.value, "stored", layer, entry)
+                break
+            extenders.append(layer)
+        else:
+            base = self.computed(rule, values)
+        items = [Cell(item, base.basis, base.layer, base.stamp) for item in listed(base.value)]
+        for layer in reversed(extenders):
+            entry = layer.entries[rule.name]
+            removed = listed(typed(rule.variable, tuple(item.value for item in entry.remove), "stored").value)
+            items = [item for item in items if item.value not in removed]
+            present = {item.value for item in items}
+            added = listed(typed(rule.variable, tuple(item.value for item in entry.add or ()), "stored").value)
+            for value, stamp in zip(added, entry.add or (), strict=False):
+                if value not in present:
+                    present.add(value)
+                    items.append(Cell(value, "stored", layer, stamp))
+        top = extenders[0]
+        cell = typed(rule.variable, tuple(item.value for item in items), "stored", top, top.entries[rule.name])
+        cell.parts = tuple(items)
+        return cell
+
+    def _column(self, rule: Rule, master: str, values: dict[str, Value]) -> Cell:
+        """Rows never mix layers: a slave's cells come from the layer that gives the master."""
+        condition = first_firing(rule.whole(rule.disabled_by), values)
+        if condition or master not in values:
+            return Cell(None, "disabled", cause=condition or master)
+        rows = listed(values[master])
+        layer = next(self.holders(master), None)
+        entry = layer.entries.get(rule.name) if layer else None
+        stored: Sequence[Value] = [None] * len(rows)
+        fault = None
+        if layer and entry:
+            column = typed(rule.variable, entry.value, "stored")
+            keys = typed(self.program.rules[master].variable, layer.entries[master].value, "stored").value
+            stored, fault = aligned(listed(keys), listed(column.value), rows), column.fault
+        parts = []
+        for index, value in enumerate(stored):
+            seen = self.row(rule, index, values)
+            if condition := first_firing(rule.disabled_by, seen):
+                parts.append(Cell(None, "disabled", cause=condition))
+            elif value is not None and not (rule.may_be_decided and self.decided(rule, seen)):
+                parts.append(Cell(value, "stored", layer, entry, fault))
+            else:
+                parts.append(self.computed(rule, seen, index))
+        cell = Cell(tuple(part.value for part in parts), "default", parts=tuple(parts))
+        if layer and not rule.decided:
+            cell.basis, cell.layer, cell.stamp = "stored", layer, entry or layer.entries[master]
+        elif parts and parts[0].basis in ("calculation", "probe"):
+            cell.basis, cell.layer, cell.stamp = parts[0].basis, parts[0].layer, parts[0].stamp
+        cell.awaits = any(part.awaits for part in parts)
+        return cell
+
+
+class _Row(Mapping[str, Value]):
+    """Looks a column up as its cell in one row. A cell that is disabled is absent."""
+
+    def __init__(self, resolution: Resolution, rule: Rule, index: int, values: Mapping[str, Value]) -> None:
+        self._resolution, self._mates, self._index, self._all = resolution, rule.row_mates, index, values
+
+    def __getitem__(self, name: str) -> Value:
+        value = self._all[name]
+        if name not in self._mates:
+            return value
+        parts = self._resolution.cell(name).parts
+        if parts and parts[self._index].basis == "disabled":
+            raise KeyError(name)
+        cell: Value = listed(value)[self._index]
+        return cell
+
+    def __iter__(self) -> Iterator[str]:
+        return (name for name in self._all if name in self)
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)

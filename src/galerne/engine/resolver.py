@@ -1,0 +1,65 @@
+"""Resolves each distinct stack of shared layers once, and each server as a difference from its stack."""
+
+from collections import deque
+from collections.abc import Callable, Mapping, Set
+
+from galerne.engine.definitions import Server
+from galerne.engine.hierarchy import Hierarchy, Stack
+from galerne.engine.layers import Layer
+from galerne.engine.program import Program
+from galerne.engine.resolution import Resolution
+
+_MOST_STACKS = 20_000
+_MOST_WHOLE_STACKS = 400
+"""Stacks kept with all their values at hand. The others keep only their difference."""
+
+
+class Resolver:
+    def __init__(self, hierarchy: Hierarchy, layers: Mapping[str, Layer], program: Callable[[str], Program]) -> None:
+        self._hierarchy, self._layers, self._program = hierarchy, layers, program
+        self._known: dict[Stack, Resolution] = {}
+        self._whole: deque[Resolution] = deque()
+
+    def resolve(self, layer: Layer) -> Resolution:
+        shared = self.stack(self._hierarchy.stack(layer.definition))
+        return shared.under(layer) if type(layer.definition) is Server else shared
+
+    def inherited(self, layer: Layer) -> Resolution:
+        """What the layer would give if it stored nothing."""
+        stack = self._hierarchy.stack(layer.definition)
+        return self.stack(stack if type(layer.definition) is Server else stack[:-1])
+
+    def stack(self, stack: Stack) -> Resolution:
+        known = self._known
+        link = known.get(stack)
+        if link is None:
+            if len(known) > _MOST_STACKS:
+                known = self._known = {}
+            depth = len(stack) - 1
+            while depth and (link := known.get(stack[:depth])) is None:
+                depth -= 1
+            if link is None:
+                link, depth = known.setdefault(stack[:1], Resolution.root(self._program(stack[0]))), 1
+            for end in range(depth, len(stack)):
+                key = stack[end]
+                ancestors = self._hierarchy.lineage if key.startswith("variant/") else None
+                parent = self._at_hand(link)
+                link = known[stack[: end + 1]] = parent.under(self._layers[key], ancestors)
+                if link is not parent:
+                    self._keep(link)
+        return self._at_hand(link)
+
+    def learn(self, earlier: "Resolver", changed: Set[str]) -> None:
+        """Takes over the stacks that hold none of the changed layers."""
+        self._known = {stack: link for stack, link in earlier._known.copy().items() if changed.isdisjoint(stack)}
+        self._whole = earlier._whole
+
+    def _at_hand(self, link: Resolution) -> Resolution:
+        if not link.whole:
+            self._keep(link)
+        return link
+
+    def _keep(self, link: Resolution) -> None:
+        self._whole.append(link)
+        if len(self._whole) > _MOST_WHOLE_STACKS:
+            self._whole.popleft().shrink()

@@ -1,0 +1,73 @@
+"""Which variables are secret. Layers are shared between models, so a name that is secret in one is secret in all."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from typing import Any
+
+from galerne.engine.hierarchy import Hierarchy
+from galerne.engine.program import Program
+from galerne.engine.schema import Variable
+from galerne.engine.values import masked
+
+
+@dataclass(frozen=True)
+class Secrets:
+    names: frozenset[str] = frozenset()
+    public: frozenset[str] = frozenset()
+    """The declared variables that are not secret. For any other name, only the name can tell."""
+    patterns: tuple[str, ...] = ()
+
+    def __contains__(self, name: str) -> bool:
+        if name in self.public:
+            return False
+        return name in self.names or _sounds_secret(name) or _matches(name, self.patterns)
+
+    def shown(self, name: str, value: Any) -> Any:
+        return masked(value) if name in self else value
+
+    def hidden_in(self, values: Mapping[str, Any]) -> dict[str, Any]:
+        """A copy of resolved values with the secrets masked."""
+        shown = values.copy() if isinstance(values, dict) else dict(values)
+        for name in self.names:
+            if name in shown:
+                shown[name] = masked(shown[name])
+        return shown
+
+
+def find_secrets(hierarchy: Hierarchy, programs: Mapping[str, Program], earlier: Iterable[str]) -> Secrets:
+    """An `earlier` secret that no model declares any more stays one, since its values remain as orphans."""
+    declared = {name for program in programs.values() for name in program.rules}
+    names = {name for name in earlier if name not in declared}
+    readers: dict[str, set[str]] = {}
+    for model, program in programs.items():
+        family = [hierarchy.models[name] for name in hierarchy.lineage(model)]
+        patterns = [pattern for each in family for pattern in each.secrets]
+        lifted = [pattern for each in family for pattern in each.not_secrets]
+        for name, variable in program.schema.variables.items():
+            guessed = _guessed(variable) and not _matches(name, lifted)
+            if variable.type == "password" or guessed or _matches(name, patterns):
+                names.add(name)
+            for param in variable.calculation.params if variable.calculation else ():
+                if param.variable:
+                    readers.setdefault(param.variable, set()).add(name)
+    pending = list(names)
+    while pending:
+        fresh = readers.get(pending.pop(), set()) - names
+        names |= fresh
+        pending += fresh
+    everywhere = sorted({pattern for model in hierarchy.models.values() for pattern in model.secrets})
+    return Secrets(frozenset(names), frozenset(declared - names), tuple(everywhere))
+
+
+def _guessed(variable: Variable) -> bool:
+    """Real dictionaries type their passwords as strings."""
+    return variable.type == "string" and variable.choices is None and _sounds_secret(variable.name)
+
+
+def _sounds_secret(name: str) -> bool:
+    return "passw" in name.lower() or "secret" in name.lower()
+
+
+def _matches(name: str, patterns: Iterable[str]) -> bool:
+    return any(fnmatchcase(name, pattern) for pattern in patterns)

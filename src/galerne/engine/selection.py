@@ -1,0 +1,100 @@
+"""Which servers a selector picks."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+from galerne.engine.fleet import Fleet
+from galerne.engine.hierarchy import Hierarchy
+from galerne.engine.layers import Layer
+from galerne.engine.matching import is_glob, server_test, text_test
+from galerne.engine.selector_syntax import RESERVED, Requirement, parse
+from galerne.engine.values import Value, listed
+from galerne.errors import InvalidError, did_you_mean
+
+Test = Callable[[Layer], bool]
+_STATUSES = ("ok", "incomplete", "invalid")
+
+
+def select(fleet: Fleet, selectors: Sequence[str], visible: Test | None = None, writing: bool = False) -> list[Layer]:
+    """The union of the selectors, by name. A write is refused a tag key that no server has: `sitee!=x` is everyone."""
+    found: dict[str, Layer] = {}
+    for selector in selectors:
+        requirements = parse(selector)
+        servers = _candidates(fleet, requirements)
+        if visible:
+            servers = filter(visible, servers)
+        for requirement in sorted(requirements, key=_needs_values):
+            servers = filter(_test(fleet, requirement, writing), servers)
+        if len(selectors) == 1:
+            return list(servers)
+        found.update((server.name, server) for server in servers)
+    return [found[name] for name in sorted(found)]
+
+
+def check_structural(selector: str, hierarchy: Hierarchy, subject: str) -> None:
+    """Checks a selector that decides membership or rights, which values must never do."""
+    for requirement in parse(selector):
+        if _needs_values(requirement) or requirement.key == "group":
+            raise InvalidError(
+                f"{subject}: this selector may use only tags, name, id, model and variant, not {requirement.key}"
+            )
+        _check_names(requirement, hierarchy, subject)
+
+
+def check_variable(fleet: Fleet, name: str) -> None:
+    """Refuses a variable that no model declares."""
+    if not any(name in program.rules for program in fleet.shared.programs.values()):
+        known = {each for program in fleet.shared.programs.values() for each in program.rules}
+        raise InvalidError(f"No model has a variable {name[:140]!r}{did_you_mean(name, known)}")
+
+
+def as_text(value: Value) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def _needs_values(requirement: Requirement) -> bool:
+    return requirement.key == "status" or requirement.key.startswith("var.")
+
+
+def _candidates(fleet: Fleet, requirements: Sequence[Requirement]) -> Iterable[Layer]:
+    for each in requirements:
+        if each.key == "name" and each.operator == "in" and not any(map(is_glob, each.values)):
+            return (fleet.servers[name] for name in sorted(set(each.values)) if name in fleet.servers)
+    return fleet.all("server")
+
+
+def _check_names(requirement: Requirement, hierarchy: Hierarchy, subject: str) -> None:
+    if requirement.key in ("model", "variant", "group"):
+        for name in requirement.values:
+            hierarchy.known(subject, requirement.key, name)
+
+
+def _test(fleet: Fleet, requirement: Requirement, writing: bool) -> Test:
+    key = requirement.key
+    if key.startswith("var."):
+        return _value_test(fleet, requirement)
+    if key == "status":
+        for status in requirement.values:
+            if status not in _STATUSES:
+                raise InvalidError(f"Selector: a status is ok, incomplete or invalid{did_you_mean(status, _STATUSES)}")
+        accepts = text_test(requirement)
+        return lambda server: accepts((fleet.summary(server).status,))
+    _check_names(requirement, fleet.hierarchy, "Selector")
+    if writing and key not in RESERVED and key not in fleet.tag_keys:
+        hint = did_you_mean(key, [*fleet.tag_keys, *RESERVED]) or "; check its spelling"
+        raise InvalidError(f"Selector: no server has a tag {key!r}{hint}")
+    test = server_test(requirement, fleet.hierarchy)
+    return lambda server: test(server.server)
+
+
+def _value_test(fleet: Fleet, requirement: Requirement) -> Test:
+    name = requirement.key.removeprefix("var.")
+    check_variable(fleet, name)
+    if name in fleet.secrets:
+        raise InvalidError(f"Selector: {name} is secret, so it cannot select servers")
+    resolver, accepts = fleet.shared.resolver_for([name]), text_test(requirement)
+
+    def test(server: Layer) -> bool:
+        items = listed(resolver.resolve(server).values.get(name))
+        return accepts([as_text(leaf) for item in items for leaf in listed(item)])
+
+    return test
