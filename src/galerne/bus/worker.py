@@ -36,6 +36,8 @@ class Worker:
         self._work, self._period, self._spacing = work, period, spacing
         self._woken, self.stopping = threading.Event(), threading.Event()
         self._thread = threading.Thread(target=self._run, name=name, daemon=True)
+        self.running = threading.Lock()
+        """Held during a run; take it to act between two."""
         self.fault: str | None = None
         """Why the last run failed, if it did."""
 
@@ -63,7 +65,8 @@ class Worker:
                 return
             started = time.monotonic()
             try:
-                more = self._work()
+                with self.running:
+                    more = self._work()
             except Exception as error:
                 fields = describe(error)
                 if fields["error"] != self.fault and not self.stopping.is_set():

@@ -19,7 +19,7 @@ from galerne.services.versioning.packs import NewObjects
 from galerne.storage.folder_lock import FolderLock
 
 MAIN = Ref(b"refs/heads/main")
-_LOCK_FILE = "galerne.lock"
+_LOCK_FILE = "galerne-versioning.lock"
 
 
 class Repository:
@@ -82,7 +82,8 @@ class Repository:
         """Removes every branch and object."""
         with self._opened():
             (self.path / "HEAD").unlink()  # If this is interrupted, the next opening finishes it.
-            self.close()
+            self._create()
+            self._blobs, self.held = {}, 0
 
     def close(self) -> None:
         with self._lock:

@@ -37,5 +37,6 @@ class VersioningService:
 
     def rebuild(self) -> None:
         """Erases the repository, which is then written again from the history as configuration now gives it."""
-        self._repository.erase()
+        with self._follower.worker.running:  # A batch already fetched would bring the old content back.
+            self._repository.erase()
         self._follower.worker.wake()
