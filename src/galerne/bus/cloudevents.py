@@ -1,5 +1,6 @@
 """Messages on the wire: CloudEvents out; CloudEvents in either mode, or bare data, in."""
 
+import codecs
 import uuid
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
@@ -61,7 +62,7 @@ def encode(topic: str, data: Any, id: str | None = None) -> bytes:
 def parse(body: bytes, headers: Mapping[str, str]) -> Parsed:
     headers = {key.lower(): value for key, value in headers.items()}
     try:
-        document = orjson.loads(body or b"{}")
+        document = orjson.loads(body.removeprefix(codecs.BOM_UTF8) or b"{}")
     except orjson.JSONDecodeError as error:
         raise InvalidError(f"The message is not JSON in UTF-8 (line {error.lineno}, column {error.colno})") from None
     if not isinstance(document, dict):
