@@ -5,6 +5,7 @@ import pytest
 from galerne.storage.database import Database
 from tests.support.nats import Nats
 from tests.support.postgres import Postgres
+from tests.support.servers import ThreadServer
 
 
 @pytest.fixture(scope="session")
@@ -40,3 +41,17 @@ def database(database_url):
     opened = Database(database_url)
     yield opened
     opened.close()
+
+
+@pytest.fixture
+def server(tmp_path):
+    """An empty Galerne on SQLite."""
+    with ThreadServer(tmp_path / "data") as running:
+        yield running
+
+
+@pytest.fixture
+def demo(server):
+    """A Galerne that holds the demo fleet, at revision 1."""
+    server.api.apply()
+    return server

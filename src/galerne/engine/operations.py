@@ -122,7 +122,9 @@ class Define(Strict):
     succeeds: str | None = None
     release: Text | None = None
     dictionaries: list[Upload] | None = None
-    add_dictionaries: list[Upload] | None = Field(None, description="Replaces its namesakes; the others go last")
+    add_dictionaries: list[Upload] | None = Field(
+        default=None, description="Replaces its namesakes; the others go last"
+    )
     packages: list[Text] | None = None
     patches: list[Upload] | None = None
     secrets: list[Text] | None = None
@@ -134,19 +136,26 @@ class Define(Strict):
 
     id: Number | None = None
     variants: list[str] | None = None
-    tags: dict[str, Text | None] | None = Field(None, description="Merged with the present ones; null removes")
+    tags: dict[str, Text | None] | None = Field(default=None, description="Merged with the present ones; null removes")
 
     values: dict[str, Any] | None = None
     locked: list[str] | None = None
     extend: dict[str, Extension] | None = None
     generated: dict[str, Any] | None = None
-    probed: dict[str, Any] | None = Field(None, description="What reports gave to the variables that read the machine")
-    frozen: list[str] | None = Field(None, description="The `auto_freeze` variables that a report has frozen")
-    orphans: dict[str, Any] | None = Field(None, description="Values stored as they are, whatever the model says")
-    encrypted: dict[str, dict[str, Any]] | None = Field(
-        None, description="Secrets as a dump writes them, under `values`, `extend`, `generated`, `probed` or `orphans`"
+    probed: dict[str, Any] | None = Field(
+        default=None, description="What reports gave to the variables that read the machine"
     )
-    prune: bool = Field(False, description="Resets the values that are not named, generated and secret ones aside")
+    frozen: list[str] | None = Field(default=None, description="The `auto_freeze` variables that a report has frozen")
+    orphans: dict[str, Any] | None = Field(
+        default=None, description="Values stored as they are, whatever the model says"
+    )
+    encrypted: dict[str, dict[str, Any]] | None = Field(
+        default=None,
+        description="Secrets as a dump writes them, under `values`, `extend`, `generated`, `probed` or `orphans`",
+    )
+    prune: bool = Field(
+        default=False, description="Resets the values that are not named, generated and secret ones aside"
+    )
 
 
 class Rename(Strict):

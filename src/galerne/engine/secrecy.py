@@ -18,8 +18,8 @@ class Secrets:
     """The declared variables that are not secret. For any other name, only the name can tell."""
     patterns: tuple[str, ...] = ()
 
-    def __contains__(self, name: str) -> bool:
-        if name in self.public:
+    def __contains__(self, name: object) -> bool:
+        if name in self.public or not isinstance(name, str):
             return False
         return name in self.names or _sounds_secret(name) or _matches(name, self.patterns)
 

@@ -1,0 +1,5 @@
+"""`python -m galerne`."""
+
+from galerne.cli.main import main
+
+main()

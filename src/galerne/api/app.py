@@ -1,0 +1,48 @@
+"""Mounts the routes, and describes them."""
+
+from importlib.metadata import version
+from typing import Any
+
+from fastapi import FastAPI
+from fastapi.openapi.utils import get_openapi
+
+from galerne.api import changes, drafts, journal, problems, reports, things, values
+from galerne.api.routing import PREFIX, Json
+from galerne.api.waiting import Revisions
+from galerne.usecases.caller import Parts
+
+ROUTERS = (
+    values.routes,
+    things.routes,
+    changes.routes,
+    drafts.routes,
+    reports.routes,
+    journal.routes,
+)
+
+
+def bare_app() -> FastAPI:
+    # The interactive documentation pages are left out: they load their scripts from the internet.
+    app = FastAPI(docs_url=None, redoc_url=None, openapi_url=None, redirect_slashes=False)
+    problems.install(app)
+    return app
+
+
+def mount(app: FastAPI, parts: Parts, max_body_bytes: int) -> None:
+    app.state.parts, app.state.max_body_bytes, app.state.revisions = parts, max_body_bytes, Revisions()
+    parts.configuration.snapshots.listeners.append(app.state.revisions.announce)
+    for routes in ROUTERS:
+        app.include_router(routes)
+
+    @app.get(f"{PREFIX}/openapi.json", include_in_schema=False)
+    @app.get("/openapi.json", include_in_schema=False)
+    def describe() -> Json:
+        app.openapi_schema = app.openapi_schema or openapi(app)
+        return Json(app.openapi_schema)
+
+
+def openapi(app: FastAPI) -> dict[str, Any]:
+    document = get_openapi(title="Galerne", version=version("galerne"), routes=app.routes)
+    document["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+    document["security"] = [{"token": []}]
+    return document

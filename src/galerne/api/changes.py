@@ -1,0 +1,70 @@
+"""Changes and their history."""
+
+from typing import Annotated
+
+from fastapi import Query, Response
+
+from galerne import documents
+from galerne.api.routing import LARGE_BODY, At, Json, Options, Page, Selectors, Who, router
+from galerne.engine.limits import MAX_INTEGER
+from galerne.engine.operations import Change
+from galerne.usecases import changes, history, surveys
+
+routes = router("Changes")
+
+
+@routes.post("/changes", response_model=documents.Outcome, openapi_extra=LARGE_BODY)
+def make_change(caller: Who, change: Change, page: Page) -> Json:
+    """Plans a change and, unless `dry_run`, commits it whole. `offset` and `limit` page the plan's lists."""
+    return Json(changes.change(caller, change, page))
+
+
+@routes.get("/revisions", response_model=documents.Log)
+def log(
+    caller: Who,
+    target: str | None = None,
+    variable: str | None = None,
+    author: str | None = None,
+    since: str | None = None,
+    until: str | None = None,
+    before: Annotated[int | None, Query(ge=1, le=MAX_INTEGER)] = None,
+    limit: Annotated[int, Query(ge=1, le=1000)] = 50,
+) -> Json:
+    """Newest first. The log of a layer includes what it inherited, and follows its renames."""
+    return Json(history.log(caller, target, variable, author, since, until, before, limit))
+
+
+@routes.get("/revisions/{revision}", response_model=documents.RevisionDetails)
+def show_revision(caller: Who, revision: str, page: Page) -> Json:
+    """What a revision wrote, and its effect."""
+    return Json(history.show(caller, revision, page))
+
+
+@routes.get("/revisions/{revision}/diff", response_model=documents.RevisionsDiff)
+def diff_revisions(caller: Who, revision: str, page: Page, to: At = None, selector: Selectors = None) -> Json:
+    """From this revision to another, by default the last."""
+    return Json(history.diff_revisions(caller, revision, to, selector or (), page))
+
+
+@routes.get("/diff", response_model=documents.Diff)
+def diff(caller: Who, left: str, right: str | None = None, left_at: At = None, right_at: At = None) -> Json:
+    """Two layers, or one at two revisions. A server alone is compared with its first variant."""
+    return Json(history.diff(caller, left, right, left_at, right_at))
+
+
+@routes.get("/tidy", response_model=documents.Tidying)
+def tidy(caller: Who) -> Json:
+    """Operations that turn needless overrides into inheritance, with no effective value changed."""
+    return Json(surveys.tidy(caller))
+
+
+@routes.post("/held/{update}/accept", response_model=documents.Outcome)
+def accept_held_update(caller: Who, update: str, options: Options, page: Page) -> Json:
+    """Adopts a held model update, named by its id or its model, although it makes values invalid."""
+    return Json(changes.accept_held(caller, update, options.change(), page))
+
+
+@routes.delete("/held/{update}", status_code=204)
+def reject_held_update(caller: Who, update: str) -> Response:
+    changes.reject_held(caller, update)
+    return Response(status_code=204)

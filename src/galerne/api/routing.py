@@ -1,0 +1,170 @@
+"""What every route does first: authenticate, refuse unknown parameters, and bound the body."""
+
+from collections.abc import Callable, Coroutine, Iterator
+from typing import Annotated, Any
+
+import orjson
+import pydantic_core
+from fastapi import APIRouter, Depends, Query, Request, Response
+from fastapi.dependencies.models import Dependant
+from fastapi.exceptions import RequestValidationError
+from fastapi.routing import APIRoute
+from pydantic import ValidationError
+from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+
+from galerne.access import policy
+from galerne.access.principals import Principal
+from galerne.api import problems
+from galerne.documents import ProblemDetails
+from galerne.engine.limits import MAX_INTEGER
+from galerne.engine.operations import Change, Strict, Text
+from galerne.errors import GalerneError, InvalidError, TooLargeError, UnauthenticatedError, did_you_mean
+from galerne.usecases.caller import Caller, Parts
+from galerne.usecases.plans import Paging
+
+PREFIX = "/api/v1"
+SMALL_BODY_BYTES = 4 * 2**20
+_PARSED_IN_THE_LOOP_BYTES = 2**16
+_REFUSALS: dict[int | str, dict[str, Any]] = {
+    "default": {"model": ProblemDetails, "description": "A refusal", "content": {problems.MEDIA_TYPE: {}}}
+}
+
+
+class Json(Response):
+    media_type = "application/json"
+
+    def render(self, content: Any) -> bytes:
+        return orjson.dumps(content)
+
+
+class Route(APIRoute):
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+        known = frozenset(_query_names(self.dependant))
+        large = bool(self.openapi_extra and self.openapi_extra.get("x-large-body"))
+
+        async def guarded(request: Request) -> Response:
+            parts: Parts = request.app.state.parts
+            principal = await _authenticated(request, parts)
+            _check_query(request, known)
+            request.scope["caller"] = Caller(parts, principal)
+            try:
+                if self.body_field:
+                    roomy = large and policy.holds(principal, "editor", scoped=True)
+                    await _read_json(request, request.app.state.max_body_bytes if roomy else SMALL_BODY_BYTES)
+                response = await handle(request)
+            except (GalerneError, RequestValidationError, ValidationError, HTTPException):
+                raise
+            except Exception as error:  # The server's own log would print its text, which may hold a secret.
+                return problems.unexpected(request, error)
+            response.headers.setdefault("Cache-Control", "no-store")
+            return response
+
+        return guarded
+
+
+def router(tag: str) -> APIRouter:
+    return APIRouter(prefix=PREFIX, tags=[tag], route_class=Route, responses=_REFUSALS)
+
+
+LARGE_BODY = {"x-large-body": True}
+"""The `openapi_extra` of a route that takes whole fleets."""
+
+
+async def _caller(request: Request) -> Caller:
+    caller: Caller = request.scope["caller"]
+    return caller
+
+
+Offset = Annotated[int, Query(ge=0, le=MAX_INTEGER // 2)]
+Limit = Annotated[int, Query(ge=1, le=200_000)]
+
+
+async def _paging(offset: Offset = 0, limit: Limit = 100) -> Paging:
+    return Paging(offset, limit)
+
+
+Who = Annotated[Caller, Depends(_caller)]
+Page = Annotated[Paging, Depends(_paging)]
+Selectors = Annotated[list[str] | None, Query(description="A selector; several are a union; none selects all")]
+At = Annotated[str | None, Query(description="A revision, or a date")]
+
+
+class Options(Strict):
+    """How to make a change whose operations the server works out."""
+
+    message: Text = ""
+    dry_run: bool = False
+    plan_id: str | None = None
+    allow_invalid: bool = False
+
+    def change(self) -> Change:
+        return Change(operations=[], **self.model_dump(include=set(Options.model_fields)))
+
+
+async def read_body(request: Request, most: int) -> bytes:
+    declared = request.headers.get("content-length", "")
+    refusal = TooLargeError(f"The request's body is larger than the limit of {most / 2**20:g} MB")
+    if declared.isdecimal() and int(declared) > most:
+        raise refusal
+    body = bytearray()
+    try:
+        async for chunk in request.stream():
+            body += chunk
+            if len(body) > most:
+                raise refusal
+    except ClientDisconnect:
+        raise InvalidError("The request's body was cut short") from None
+    return bytes(body)
+
+
+async def recalled(request: Request) -> Caller:
+    """The caller of a request that has waited: its token may have been revoked since, and the fleet has moved."""
+    parts: Parts = request.app.state.parts
+    return Caller(parts, await _authenticated(request, parts))
+
+
+async def _authenticated(request: Request, parts: Parts) -> Principal:
+    scheme, _, token = request.headers.get("authorization", "").partition(" ")
+    if scheme.lower() != "bearer" or not (token := token.strip()):
+        raise UnauthenticatedError("Send a token: Authorization: Bearer TOKEN")
+    return parts.accounts.cached(token) or await run_in_threadpool(parts.accounts.authenticate, token)
+
+
+def _query_names(dependant: Dependant) -> Iterator[str]:
+    yield from (field.alias for field in dependant.query_params)
+    for inner in dependant.dependencies:
+        yield from _query_names(inner)
+
+
+def _check_query(request: Request, known: frozenset[str]) -> None:
+    if "\0" in request.scope["path"] or b"%00" in request.scope["query_string"]:
+        raise InvalidError("The address holds a NUL character")
+    if request.scope["query_string"]:
+        for name in request.query_params:
+            if name not in known:
+                hint = did_you_mean(name, known) or f"; this route takes {', '.join(sorted(known)) or 'none'}"
+                raise InvalidError(f"There is no query parameter {name[:100]!r}{hint}")
+
+
+async def _read_json(request: Request, most: int) -> None:
+    """Leaves the parsed body where the framework looks for it. It is JSON whatever its declared type."""
+    body = await read_body(request, most)
+    if body:
+        request._json = (
+            _parsed(body) if len(body) < _PARSED_IN_THE_LOOP_BYTES else await run_in_threadpool(_parsed, body)
+        )
+    request._body = body and b"{}"
+    headers = [(name, value) for name, value in request.scope["headers"] if name != b"content-type"]
+    request.scope["headers"] = [*headers, (b"content-type", b"application/json")]
+    del request._headers
+
+
+def _parsed(body: bytes) -> Any:
+    try:
+        return pydantic_core.from_json(body.removeprefix(b"\xef\xbb\xbf"), allow_inf_nan=False)
+    except ValueError as error:
+        reason = str(error).replace("recursion limit exceeded", "it is nested too deeply")
+        raise InvalidError(f"The body is not valid JSON: {reason}") from None

@@ -1,0 +1,93 @@
+"""Values, their sources, and their explanations."""
+
+import asyncio
+from typing import Annotated, Literal
+
+from fastapi import Header, Query, Request, Response
+from fastapi.responses import StreamingResponse
+from starlette.concurrency import run_in_threadpool
+
+from galerne import documents
+from galerne.api.routing import At, Json, Selectors, Who, recalled, router
+from galerne.api.waiting import Revisions
+from galerne.usecases import explaining, models, values
+from galerne.usecases.caller import Caller
+
+routes = router("Values")
+
+
+def _add_routes(kind: Literal["server", "variant", "group"]) -> None:
+    path = f"/{kind}s/{{name}}"
+
+    @routes.get(f"{path}/values", response_model=documents.Values, name=f"{kind}_values", responses={304: {}})
+    async def read(
+        request: Request,
+        name: str,
+        at: At = None,
+        reveal: Annotated[bool | None, Query(description="By default, only a machine token gets secrets")] = None,
+        wait: Annotated[float, Query(ge=0, le=300, description="Seconds to wait for a change, before a 304")] = 0,
+        if_none_match: Annotated[str, Header()] = "",
+    ) -> Response:
+        """The effective values. The weak ETag changes only with them, or with the status."""
+        caller: Caller = request.scope["caller"]
+        known = [tag.strip().removeprefix("W/").strip('"') for tag in if_none_match.split(",") if tag]
+        revisions: Revisions = request.app.state.revisions
+        deadline = asyncio.get_running_loop().time() + wait
+        while True:
+            upcoming = revisions.upcoming()
+            reading = await _read(caller, f"{kind}/{name}", at, reveal, known)
+            if reading.document or not wait or revisions.closing or not await _comes(upcoming, deadline):
+                break
+            caller = await recalled(request)
+        headers = {"ETag": f'W/"{reading.etag}"', "Cache-Control": "private, no-cache"}
+        return Json(reading.document, headers=headers) if reading.document else Response(None, 304, headers)
+
+    @routes.get(f"{path}/sources", response_model=documents.Sources, name=f"{kind}_sources")
+    def sources(caller: Who, name: str, at: At = None, reveal: bool = False) -> Json:
+        """Every variable with its value and that value's source."""
+        return Json(values.sources(caller, f"{kind}/{name}", at, reveal))
+
+    @routes.get(f"{path}/explain/{{variable}}", response_model=documents.Explanation, name=f"{kind}_explain")
+    def explain(caller: Who, name: str, variable: str, at: At = None, reveal: bool = False) -> Json:
+        """Where the variable comes from, and where its value comes from."""
+        return Json(explaining.explain(caller, f"{kind}/{name}", variable, at, reveal))
+
+    @routes.get(f"{path}/components", response_model=documents.Components, name=f"{kind}_components")
+    def components(caller: Who, name: str) -> Json:
+        """Dictionaries, packages, patches, files and services, each with its model and whether it is active."""
+        return Json(models.components(caller, f"{kind}/{name}"))
+
+
+_add_routes("server")
+_add_routes("variant")
+_add_routes("group")
+
+
+@routes.get("/export", response_class=StreamingResponse, responses={200: {"content": {"application/x-ndjson": {}}}})
+def export(
+    caller: Who,
+    selector: Selectors = None,
+    at: At = None,
+    reveal: bool = False,
+    placement: Annotated[bool, Query(description="Adds each server's id, models, lineage, groups and tags")] = False,
+) -> StreamingResponse:
+    """One `values` document a line, all of one revision. `Galerne-Servers` says how many lines make it whole."""
+    found = values.export(caller, selector or (), at, reveal, placement)
+    headers = {"Galerne-Revision": str(found.revision), "Galerne-Servers": str(found.servers)}
+    return StreamingResponse(found.chunks, headers=headers, media_type="application/x-ndjson")
+
+
+async def _read(caller: Caller, target: str, at: str | None, reveal: bool | None, known: list[str]) -> values.Reading:
+    if known and at is None and caller.configuration.snapshots.always_current:
+        tag = values.remembered_etag(caller, target, reveal)
+        if tag is not None and tag in known:
+            return values.Reading(tag, None)
+    return await run_in_threadpool(values.read, caller, target, at, reveal, known)
+
+
+async def _comes(revision: asyncio.Event, deadline: float) -> bool:
+    try:
+        async with asyncio.timeout_at(deadline):
+            return await revision.wait()
+    except TimeoutError:
+        return False

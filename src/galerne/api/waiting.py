@@ -1,0 +1,30 @@
+"""Lets requests wait for the next revision without holding a thread."""
+
+import asyncio
+from contextlib import suppress
+
+
+class Revisions:
+    def __init__(self) -> None:
+        self._loop: asyncio.AbstractEventLoop | None = None
+        self._next = asyncio.Event()
+        self.closing = False
+
+    def upcoming(self) -> asyncio.Event:
+        """Set by the first revision after this call. Take it before looking at the fleet, so that none is missed."""
+        self._loop = asyncio.get_running_loop()
+        return self._next
+
+    def announce(self) -> None:
+        """From any thread."""
+        if self._loop:
+            with suppress(RuntimeError):  # The loop has closed.
+                self._loop.call_soon_threadsafe(self._wake)
+
+    def close(self) -> None:
+        self.closing = True
+        self.announce()
+
+    def _wake(self) -> None:
+        passed, self._next = self._next, asyncio.Event()
+        passed.set()

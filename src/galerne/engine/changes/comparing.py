@@ -1,0 +1,52 @@
+"""The plan that leads from one revision of the fleet to another, and the part of a plan that someone may see."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import TypeVar
+
+from galerne.engine.changes.effects import Comparison
+from galerne.engine.changes.plans import Plan
+from galerne.engine.changes.reach import Reach
+from galerne.engine.changes.workspace import Workspace
+from galerne.engine.changes.world import World
+from galerne.engine.fleet import Fleet
+from galerne.engine.layers import Layer, Write
+from galerne.engine.operations import Change
+
+K = TypeVar("K")
+
+
+def plan_between(before: Fleet, after: Fleet, world: World) -> Plan:
+    pairs = (Write(before.with_uid(uid), after.with_uid(uid)) for uid in sorted({*before.by_uid, *after.by_uid}))
+    writes = [write for write in pairs if _differs(write)]
+    work = Workspace(before, Change(operations=[]), world, None)
+    work.settled = after
+    plan = Plan(before, after, writes)
+    Comparison(work, Reach(work, writes), plan).run()
+    return plan
+
+
+def restricted(plan: Plan, keep: Callable[[Layer], bool]) -> Plan:
+    def kept(key: str) -> bool:
+        layer = plan.after.get(key) or plan.before.get(key)
+        return layer is not None and keep(layer)
+
+    def among(groups: Mapping[K, list[str]], prefix: str) -> dict[K, list[str]]:
+        narrowed = {key: [name for name in names if kept(prefix + name)] for key, names in groups.items()}
+        return {key: names for key, names in narrowed.items() if names}
+
+    return replace(
+        plan,
+        writes=[write for write in plan.writes if keep(write.layer)],
+        changed=[name for name in plan.changed if kept(f"server/{name}")],
+        differences=among(plan.differences, "server/"),
+        shielded=among(plan.shielded, "server/"),
+        problems=among(plan.problems, ""),
+    )
+
+
+def _differs(write: Write) -> bool:
+    before, after = write
+    if before is None or after is None:
+        return True
+    return before is not after and (before.definition != after.definition or bool(write.variables()))

@@ -1,0 +1,1 @@
+"""Settings, wiring and the life of a server process."""

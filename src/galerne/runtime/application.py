@@ -1,0 +1,95 @@
+"""Builds the services of one process, and starts and stops them in order."""
+
+from contextlib import ExitStack
+from functools import partial
+from types import TracebackType
+from typing import Protocol, Self
+
+import structlog
+
+from galerne import local
+from galerne.access.accounts import Accounts
+from galerne.bus.in_process import InProcessBus
+from galerne.bus.interface import Bus
+from galerne.bus.jetstream import NatsBus
+from galerne.bus.outbox import Outbox
+from galerne.errors import InvalidError
+from galerne.runtime.settings import Settings
+from galerne.services.configuration.service import ConfigurationService, open_vault
+from galerne.services.journal.service import JournalService
+from galerne.services.models.service import ModelsService
+from galerne.services.versioning.service import VersioningService
+from galerne.storage.database import Database
+from galerne.storage.folder_lock import FolderLock
+from galerne.usecases.caller import Parts
+from galerne.usecases.following import follow
+
+log = structlog.get_logger(__name__)
+
+
+class _Running(Protocol):
+    def start(self) -> None: ...
+
+    def close(self) -> None: ...
+
+
+class Application:
+    """Everything but HTTP, as a context manager. `parts` is there only with the configuration service."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.url = settings.public_url or settings.url(settings.port)
+        self.parts: Parts | None = None
+        self.journal: JournalService | None = None
+        self.versioning: VersioningService | None = None
+        self._closing = ExitStack()
+
+    def __enter__(self) -> Self:
+        with ExitStack() as stack:
+            for part in self._build(stack):
+                part.start()
+                stack.callback(part.close)
+            self._closing = stack.pop_all()
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        self._closing.close()
+
+    def _build(self, stack: ExitStack) -> list[_Running]:
+        settings = self.settings
+        try:
+            settings.data.mkdir(mode=0o700, parents=True, exist_ok=True)
+        except OSError as error:
+            raise InvalidError(f"The data folder {settings.data} cannot be made: {error.strerror}") from None
+        db = self.db = (
+            Database(settings.database_url) if settings.database_url else Database.sqlite(settings.sqlite_path)
+        )
+        if not db.shared:  # On PostgreSQL, the processes of one machine may share a folder, and so its key.
+            stack.callback(FolderLock(settings.data).release)
+        stack.callback(db.close)
+        vault = open_vault(db, settings.key_path) if "configuration" in settings.services else None
+        sealing = (vault.seal, vault.unseal) if vault else (None, None)
+        self.bus: Bus = NatsBus(db, settings.nats, *sealing) if settings.nats else InProcessBus(db, *sealing)
+        bus, outbox = self.bus, Outbox(db, self.bus)
+        self.outbox = outbox
+        running: list[_Running] = [bus, outbox]
+        if vault:
+            if vault.fault:
+                log.error("secrets can be neither read nor written", reason=vault.fault)
+            configuration = ConfigurationService(db, bus, outbox, vault, lambda: self.url)
+            accounts = Accounts(db)
+            accounts.ensure_admin(settings.data / local.TOKEN_FILE)
+            configuration.committer.on_commit.append(partial(follow, accounts))
+            self.parts = Parts(db, bus, outbox, vault, accounts, configuration)
+            running.append(configuration)
+        if "models" in settings.services:
+            running.append(ModelsService(db, bus, outbox))
+        if "journal" in settings.services:
+            self.journal = JournalService(db, bus, outbox)
+            running.append(self.journal)
+        if "versioning" in settings.services:
+            self.versioning = VersioningService(db, bus, outbox, settings.git_path)
+            running.append(self.versioning)
+        return running

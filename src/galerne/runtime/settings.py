@@ -1,0 +1,110 @@
+"""What a server is told: its flags, and the `GALERNE_*` variables."""
+
+import ipaddress
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from galerne import local
+from galerne.access.grants import parse_group_grants
+from galerne.access.oidc import OidcSettings
+from galerne.bus.nats_link import NatsOptions
+from galerne.errors import InvalidError, did_you_mean
+
+SERVICES = ("models", "configuration", "journal", "versioning")
+
+
+@dataclass(frozen=True)
+class Settings:
+    data: Path
+    host: str = "127.0.0.1"
+    port: int = local.DEFAULT_PORT
+    services: tuple[str, ...] = SERVICES
+    database_url: str | None = field(default=None, repr=False)
+    nats: NatsOptions | None = None
+    key_file: Path | None = None
+    git_dir: Path | None = None
+    public_url: str | None = None
+    tls_certificate: Path | None = None
+    tls_key: Path | None = None
+    oidc: OidcSettings | None = None
+    max_body_mb: int = 256
+    log_level: str = "info"
+
+    def __post_init__(self) -> None:
+        for name in self.services:
+            if name not in SERVICES:
+                raise InvalidError(f"There is no service {name!r}{did_you_mean(name, SERVICES)}")
+        if set(self.services) != set(SERVICES) and self.nats is None:
+            raise InvalidError("Services that run apart need a bus between them: set GALERNE_NATS_URL")
+        if (self.tls_certificate is None) != (self.tls_key is None):
+            raise InvalidError("TLS needs both GALERNE_TLS_CERTIFICATE and GALERNE_TLS_KEY")
+
+    @classmethod
+    def from_environment(cls, environment: Mapping[str, str] = os.environ, **flags: Any) -> "Settings":
+        """A flag that is given beats its variable."""
+
+        def text(name: str) -> str | None:
+            return environment.get(f"GALERNE_{name}") or None
+
+        def path(name: str) -> Path | None:
+            return Path(value) if (value := text(name)) else None
+
+        def number(name: str) -> int | None:
+            if (value := text(name)) and not (value.isascii() and value.isdigit()):
+                raise InvalidError(f"GALERNE_{name} must be a whole number, not {value!r}")
+            return int(value) if value else None
+
+        nats = oidc = None
+        if url := text("NATS_URL"):
+            files = [path(f"NATS_{name}") for name in ("CREDENTIALS", "TLS_CA", "TLS_CERTIFICATE", "TLS_KEY")]
+            nats = NatsOptions(url, text("NATS_USER"), text("NATS_PASSWORD"), text("NATS_TOKEN"), *files)
+        if issuer := text("OIDC_ISSUER"):
+            if not (client := text("OIDC_CLIENT_ID")):
+                raise InvalidError("Single sign-on needs GALERNE_OIDC_CLIENT_ID beside GALERNE_OIDC_ISSUER")
+            grants, claim = parse_group_grants(text("OIDC_GRANTS") or ""), text("OIDC_GROUPS_CLAIM") or "groups"
+            scopes = text("OIDC_SCOPES") or "openid profile email"
+            oidc = OidcSettings(issuer, client, text("OIDC_CLIENT_SECRET"), claim, grants, scopes)
+        found = {
+            "data": path("DATA") or local.default_data(),
+            "host": text("HOST"),
+            "port": number("PORT"),
+            "database_url": text("DATABASE_URL"),
+            "nats": nats,
+            "key_file": path("KEY_FILE"),
+            "git_dir": path("GIT_DIR"),
+            "public_url": text("PUBLIC_URL"),
+            "tls_certificate": path("TLS_CERTIFICATE"),
+            "tls_key": path("TLS_KEY"),
+            "oidc": oidc,
+            "max_body_mb": number("MAX_BODY_MB"),
+            "log_level": text("LOG_LEVEL"),
+        }
+        given: dict[str, Any] = {k: v for source in (found, flags) for k, v in source.items() if v is not None}
+        return cls(**given)
+
+    @property
+    def key_path(self) -> Path:
+        return self.key_file or self.data / "secrets.key"
+
+    @property
+    def git_path(self) -> Path:
+        return self.git_dir or self.data / "history.git"
+
+    @property
+    def sqlite_path(self) -> Path:
+        return self.data / "galerne.db"
+
+    @property
+    def on_loopback(self) -> bool:
+        try:
+            return ipaddress.ip_address(self.host).is_loopback
+        except ValueError:
+            return self.host == "localhost"
+
+    def url(self, port: int) -> str:
+        """Where a command on this machine reaches the server."""
+        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(self.host, self.host)
+        return f"{'https' if self.tls_key else 'http'}://{f'[{host}]' if ':' in host else host}:{port}"

@@ -1,0 +1,1 @@
+"""The configuration service: variants, groups, servers, values, drafts, reports and revisions."""

@@ -1,0 +1,82 @@
+"""Model updates from outside systems: adopted as an ordinary change, or held for an operator if that is refused."""
+
+from dataclasses import dataclass
+
+from sqlalchemy import Connection, select
+
+from galerne.bus.interface import Bus, Envelope
+from galerne.bus.messages import ModelComponents, ModelFlattened
+from galerne.engine.operations import Change, Define
+from galerne.errors import ConflictError, InvalidError, NotFoundError
+from galerne.services.configuration import clock
+from galerne.services.configuration.committing import Committer, Gate, Outcome
+from galerne.services.configuration.tables import held
+
+
+@dataclass(frozen=True, slots=True)
+class HeldUpdate:
+    id: str
+    model: str
+    author: str
+    time: str
+    reason: str
+    operation: Define
+
+
+class Adoption:
+    def __init__(self, committer: Committer, bus: Bus) -> None:
+        self._committer, self._db, self._bus = committer, committer.db, bus
+
+    def hear(self, event: ModelFlattened, envelope: Envelope) -> None:
+        components = self._bus.call(ModelComponents(update=event.update))
+        fields = components.model_dump(include={"dictionaries", "patches", "packages"}, exclude_none=True)
+        operation = Define(op="update", target=f"model/{components.model}", **fields)
+        outdated = [
+            each.id
+            for each in self.held()
+            if each.model == components.model and each.operation.model_fields_set <= operation.model_fields_set
+        ]
+
+        def heard(conn: Connection) -> None:
+            conn.execute(held.delete().where(held.c.id.in_(outdated)))
+            self._bus.inbox.record(conn, envelope)
+
+        try:
+            change = Change(operations=[operation], message=f"Update of model/{components.model}")
+            self._committer.change(change, components.user, also=heard)
+        except (InvalidError, ConflictError) as error:
+            row = {"id": event.update, "model": components.model, "author": components.user, "time": clock.now()}
+            row |= {"reason": error.detail, "operation": operation.model_dump_json(exclude_unset=True)}
+            with self._db.write() as conn:
+                heard(conn)
+                conn.execute(self._db.insert(held).on_conflict_do_nothing(), row)
+
+    def held(self) -> list[HeldUpdate]:
+        with self._db.read() as conn:
+            rows = conn.execute(select(held).order_by(held.c.time)).mappings().all()
+        return [HeldUpdate(**{**row, "operation": Define.model_validate_json(row["operation"])}) for row in rows]
+
+    def accept(self, which: str, author: str, options: Change, gate: Gate | None) -> Outcome:
+        """Adopts it, even though it makes values invalid."""
+        update = self._find(which)
+        message = options.message or f"Update of model/{update.model} by {update.author}"
+        change = options.model_copy(
+            update={"operations": [update.operation], "allow_invalid": True, "message": message}
+        )
+        return self._committer.change(change, author, gate, lambda conn: self._delete(conn, update))
+
+    def reject(self, which: str) -> HeldUpdate:
+        update = self._find(which)
+        with self._db.write() as conn:
+            self._delete(conn, update)
+        return update
+
+    def _find(self, which: str) -> HeldUpdate:
+        """By its id, or the oldest one of a model."""
+        for update in self.held():
+            if which in (update.id, update.model):
+                return update
+        raise NotFoundError(f"No update of {which[:140]!r} is held")
+
+    def _delete(self, conn: Connection, update: HeldUpdate) -> None:
+        conn.execute(held.delete().where(held.c.id == update.id))

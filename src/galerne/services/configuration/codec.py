@@ -1,0 +1,114 @@
+"""Layers as they are stored: JSON, compressed when large, with each secret encrypted."""
+
+import zlib
+from collections.abc import Callable, Container, Iterable
+from sys import intern
+from typing import Any
+
+import msgspec
+from msgspec.structs import force_setattr, replace
+
+from galerne.access.vault import Vault
+from galerne.engine.definitions import Definition, Server
+from galerne.engine.layers import Entry, Layer
+from galerne.engine.values import Sealed, each_leaf, frozen
+from galerne.errors import UnavailableError
+
+_COMPRESS_FROM = 2048
+
+
+class _Body(msgspec.Struct, array_like=True, omit_defaults=True):
+    definition: Definition
+    entries: dict[str, Entry] = {}
+    sealed: list[str] = []
+    """The variables whose scalars are cipher text."""
+    probed: dict[str, Entry] = {}
+
+
+_encode, _decode = msgspec.json.Encoder().encode, msgspec.json.Decoder(_Body).decode
+
+
+class Codec:
+    def __init__(self, vault: Vault) -> None:
+        self.vault = vault
+        self.unreadable = False
+        """Whether it has met a secret that no key opens."""
+
+    def encode(self, layer: Layer, secrets: Container[str]) -> bytes:
+        entries, probed = layer.entries, layer.probed
+        sealed = [name for name in (entries | probed if probed else entries) if name in secrets]
+        if self.unreadable:
+            sealed += [name for name, entry in (entries | probed).items() if name not in sealed and _is_sealed(entry)]
+        if sealed:
+            entries, probed = (_changed(held, sealed, self.vault.seal) for held in (entries, probed))
+        data = _encode(_Body(layer.definition, entries, sealed, probed))
+        return data if len(data) < _COMPRESS_FROM else zlib.compress(data, 1)
+
+    def decode(self, uid: int, revision: int, key: str, data: bytes) -> Layer:
+        body = _parsed(data)
+        entries, probed = _in_memory(body.entries), _in_memory(body.probed)
+        if body.sealed:
+            entries, probed = (_changed(held, body.sealed, self._unseal) for held in (entries, probed))
+        definition = body.definition
+        if isinstance(definition, Server):  # A hundred thousand servers repeat the same few texts.
+            force_setattr(definition, "model", intern(definition.model))
+            force_setattr(definition, "variants", tuple(map(intern, definition.variants)))
+            force_setattr(definition, "tags", {intern(key): intern(value) for key, value in definition.tags.items()})
+        return Layer(uid, key, definition, revision, entries, probed or _NONE)
+
+    def resealed(self, data: bytes, secrets: Container[str], rotating: bool) -> bytes | None:
+        """The body with its plain secrets encrypted, and all of them anew if `rotating`. None if nothing changes."""
+        body = _parsed(data)
+        plain = [name for name in body.entries | body.probed if name in secrets and name not in body.sealed]
+        if not plain and not (rotating and body.sealed):
+            return None
+        return self.encode(self.decode(0, 0, "", data), {*body.sealed, *plain})
+
+    def pack(self, values: Any, names: Iterable[str], secrets: Container[str]) -> str:
+        """Drafts and reports are sealed whole, since any of their variables may become secret later."""
+        text = _encode(values).decode()
+        return self.vault.seal(text) if self.vault.usable or any(name in secrets for name in names) else text
+
+    def unpack(self, text: str) -> Any:
+        opened = text if text.startswith("{") else self.vault.unseal(text)
+        if isinstance(opened, Sealed):
+            raise UnavailableError(f"It is encrypted, and cannot be read: {self.vault.fault or 'its key was retired'}")
+        return msgspec.json.decode(str(opened))
+
+    def _unseal(self, text: str) -> Any:
+        value = self.vault.unseal(text)
+        self.unreadable |= isinstance(value, Sealed)
+        return value
+
+
+_NONE: dict[str, Entry] = {}
+
+
+def each_scalar(entry: Entry, change: Callable[[Any], Any]) -> Entry:
+    if entry.add is None:
+        return replace(entry, value=each_leaf(entry.value, change))
+    add, remove = (
+        tuple(replace(i, value=each_leaf(i.value, change)) for i in side) for side in (entry.add, entry.remove)
+    )
+    return replace(entry, add=add, remove=remove)
+
+
+def _parsed(data: bytes) -> _Body:
+    return _decode(data if data[:1] == b"[" else zlib.decompress(data))
+
+
+def _in_memory(entries: dict[str, Entry]) -> dict[str, Entry]:
+    for entry in entries.values():
+        if type(entry.value) is list:
+            force_setattr(entry, "value", frozen(entry.value))
+    return dict(zip(map(intern, entries), entries.values(), strict=True))
+
+
+def _changed(entries: dict[str, Entry], names: Iterable[str], change: Callable[[Any], Any]) -> dict[str, Entry]:
+    return entries | {name: each_scalar(entries[name], change) for name in names if name in entries}
+
+
+def _is_sealed(entry: Entry) -> bool:
+    leaves: list[Any] = []
+    each_scalar(entry, leaves.append)
+    return any(isinstance(leaf, Sealed) for leaf in leaves)

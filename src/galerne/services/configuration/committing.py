@@ -1,0 +1,170 @@
+"""Every write of a layer goes through here: plan, check, then one transaction for values, record and outbox."""
+
+import hashlib
+import random
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from typing import Protocol
+
+import structlog
+from sqlalchemy import Connection
+
+from galerne.access.vault import Vault
+from galerne.bus.messages import ChangeCommitted, ConfigurationChanged
+from galerne.bus.outbox import Outbox
+from galerne.engine.changes.planning import check_valid, newly_secret, plan_change
+from galerne.engine.changes.plans import Plan
+from galerne.engine.fleet import Fleet
+from galerne.engine.layers import Layer, Write
+from galerne.engine.operations import Change
+from galerne.engine.values import Scalar, Value
+from galerne.errors import ConflictError
+from galerne.services.configuration import tables
+from galerne.services.configuration.history import History
+from galerne.services.configuration.reports import Reports
+from galerne.services.configuration.snapshots import Snapshots
+from galerne.services.configuration.store import Store, chunks
+from galerne.services.configuration.summaries import summarise
+from galerne.services.configuration.versions import Flattening, Versions
+from galerne.storage.database import Database
+
+log = structlog.get_logger(__name__)
+
+Also = Callable[[Connection], object]
+"""More work for a change's transaction. It is done even if the change alters nothing, but not in a dry run."""
+
+
+class Gate(Protocol):
+    """The rights of a change's author."""
+
+    def visible(self, fleet: Fleet) -> Callable[[Layer], bool] | None: ...
+
+    def check(self, plan: Plan) -> None: ...
+
+
+@dataclass(frozen=True)
+class Outcome:
+    plan: Plan
+    plan_id: str
+    revision: int | None
+
+
+@dataclass
+class Committer:
+    db: Database
+    outbox: Outbox
+    vault: Vault
+    store: Store
+    history: History
+    versions: Versions
+    snapshots: Snapshots
+    reports: Reports
+    on_commit: list[Callable[[Connection, Plan], object]]
+    """Called inside the transaction of each revision."""
+
+    def alone(self) -> AbstractContextManager[None]:
+        """Changes are made one at a time across all replicas, so each is planned on what it is committed over."""
+        return self.db.exclusive("configuration")
+
+    def world(self) -> "StoredWorld":
+        return StoredWorld(self)
+
+    def change(self, change: Change, author: str, gate: Gate | None = None, also: Also | None = None) -> Outcome:
+        with nullcontext() if change.dry_run else self.alone():
+            fleet, world = self.snapshots.current(), self.world()
+            plan = plan_change(fleet, change, world, gate.visible(fleet) if gate else None)
+            if gate:
+                gate.check(plan)
+            plan_id = self._identify(change, plan)
+            if change.plan_id not in (None, plan_id):
+                raise ConflictError(
+                    "The plan is stale: the change no longer has the effect that was previewed. Nothing was written; "
+                    "preview it again"
+                )
+            if not change.allow_invalid:
+                check_valid(plan)
+            if change.dry_run:
+                return Outcome(plan, plan_id, None)
+            summary = summarise(change.operations, plan)
+            return Outcome(plan, plan_id, self.commit(plan, author, change.message, summary, world, also))
+
+    def commit(
+        self, plan: Plan, author: str, message: str, summary: Sequence[str], world: "StoredWorld", also: Also | None
+    ) -> int | None:
+        """To be called `alone`, like the planning before it."""
+        if not plan.writes:
+            if also:
+                with self.db.write() as conn:
+                    also(conn)
+            return None
+        revision, secrets = plan.after.revision, plan.after.secrets
+        rows = self.store.rows(revision, plan.writes, secrets)
+        models = any(row["key"].startswith("model/") for row in rows)
+        resealing = newly_secret(plan)
+        world.keep()
+        with self.db.write() as conn:
+            self.history.add(conn, plan, author, message, summary)
+            if resealing:
+                self.store.reseal(conn, resealing, rotating=False)
+            self.store.add(conn, rows)
+            if models:
+                self.versions.add(conn, world.xml)
+                self.store.note(conn, "secrets", sorted(secrets.names))
+            self._forget(conn, [row["uid"] for row in rows if row["body"] is None])
+            self.outbox.add(
+                conn,
+                ChangeCommitted(revision=revision, author=author, message=message, models=models),
+                *([ConfigurationChanged(revision=revision, servers=plan.changed)] if plan.changed else []),
+            )
+            for hook in self.on_commit:
+                hook(conn, plan)
+            if also:
+                also(conn)
+        self.snapshots.publish(plan.after)
+        if resealing:
+            self.db.checkpoint()
+        log.info("change committed", revision=revision, author=author, written=len(rows), changed=len(plan.changed))
+        return revision
+
+    def _identify(self, change: Change, plan: Plan) -> str:
+        """Keyed, since the operations and their effect may hold secrets."""
+        digest = hashlib.sha256()
+        for operation in change.operations:
+            digest.update(operation.__pydantic_serializer__.to_json(operation, exclude_defaults=True, fallback=repr))
+        for part in plan.effect():
+            digest.update(part)
+        return self.vault.digest("plan", digest.digest())
+
+    def _forget(self, conn: Connection, uids: Sequence[int]) -> None:
+        for chunk in chunks(uids):
+            for table in (tables.reports, tables.deliveries, tables.drafts):
+                conn.execute(table.delete().where(table.c.uid.in_(chunk)))
+
+
+class StoredWorld(Flattening):
+    """The engine's `World`, for one change."""
+
+    rng = random.SystemRandom()
+
+    def __init__(self, committer: Committer) -> None:
+        super().__init__(committer.versions)
+        self._committer, self._read, self._store = committer, committer.db.read, committer.store
+
+    def writes(self, revision: int) -> list[Write]:
+        with self._read() as conn:
+            return self._store.writes(conn, revision)
+
+    def layers_at(self, uids: Collection[int], revision: int) -> Mapping[int, Layer]:
+        with self._read() as conn:
+            return self._store.at(conn, revision, uids)
+
+    def layer_at(self, key: str, revision: int) -> Layer | None:
+        with self._read() as conn:
+            return self._store.named_at(conn, revision, key)
+
+    def reports(self, uids: Collection[int]) -> Mapping[int, Mapping[str, Value]]:
+        return {uid: report.values for uid, report in self._committer.reports.of(uids).items()}
+
+    def unseal(self, text: str) -> Scalar:
+        return self._committer.vault.unseal(text)

@@ -1,0 +1,130 @@
+"""Unsaved edits of one layer."""
+
+import secrets
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+from pydantic import Field
+from sqlalchemy import ColumnElement, Connection, Row, select
+
+from galerne.engine.layers import Layer
+from galerne.engine.operations import Change, Operation, Reset, Set, Strict
+from galerne.errors import NotFoundError, UnavailableError
+from galerne.services.configuration import clock
+from galerne.services.configuration.codec import Codec
+from galerne.services.configuration.committing import Committer, Gate, Outcome
+from galerne.services.configuration.tables import drafts
+
+
+class Edit(Strict):
+    """What a draft does to one variable. The value is kept as typed, even if it is wrong."""
+
+    value: Any = Field(default=None, repr=False)
+    reset: bool = False
+    force: bool = False
+    lock: bool | None = None
+    unfreeze: bool = False
+
+
+@dataclass(frozen=True)
+class Draft:
+    id: str
+    uid: int
+    author: str
+    base_revision: int
+    time: str
+    edits: dict[str, Edit]
+
+    def operations(self, target: str) -> list[Operation]:
+        """Edits with the same options go together, so that the columns of a table do."""
+        resets = [name for name, edit in self.edits.items() if edit.reset]
+        unfreeze = any(self.edits[name].unfreeze for name in resets)
+        sets: dict[tuple[bool, bool | None, bool], dict[str, Any]] = {}
+        for name, edit in self.edits.items():
+            if not edit.reset:
+                sets.setdefault((edit.force, edit.lock, edit.unfreeze), {})[name] = edit.value
+        operations: list[Operation] = [Reset(op="reset", target=target, variables=resets, unfreeze=unfreeze)] * bool(
+            resets
+        )
+        return operations + [
+            Set(op="set", target=target, values=values, force=force, lock=lock, unfreeze=unfreeze)
+            for (force, lock, unfreeze), values in sets.items()
+        ]
+
+
+class Drafts:
+    def __init__(self, committer: Committer, codec: Codec, public_url: Callable[[], str]) -> None:
+        self._committer, self._db, self._codec, self._public_url = committer, committer.db, codec, public_url
+
+    def url(self, draft: Draft) -> str:
+        return f"{self._public_url().rstrip('/')}/drafts/{draft.id}"
+
+    def open(self, layer: Layer, author: str, revision: int) -> Draft:
+        """A new, empty draft. The author's other empty drafts of the layer are reused."""
+        for draft in self._where(drafts.c.author == author, drafts.c.uid == layer.uid):
+            if not draft.edits:
+                return self.update(
+                    draft.id, lambda found: found if found.edits else replace(found, base_revision=revision)
+                )
+        draft = Draft(secrets.token_urlsafe(16), layer.uid, author, revision, clock.now(), {})
+        with self._db.write() as conn:
+            conn.execute(drafts.insert().values(id=draft.id, uid=draft.uid, author=author, **self._columns(draft)))
+        return draft
+
+    def get(self, draft_id: str) -> Draft:
+        with self._db.read() as conn:
+            row = (
+                conn.execute(select(drafts).where(drafts.c.id == draft_id)).first() if draft_id.isprintable() else None
+            )
+        if row is None:
+            raise NotFoundError("There is no such draft: it was saved or discarded")
+        return self._draft(row)
+
+    def by(self, author: str) -> list[Draft]:
+        return self._where(drafts.c.author == author)
+
+    def update(self, draft_id: str, edit: Callable[[Draft], Draft]) -> Draft:
+        with self._db.exclusive("configuration.drafts"):
+            draft = replace(edit(self.get(draft_id)), time=clock.now())
+            columns = self._columns(draft)
+            with self._db.write() as conn:
+                conn.execute(drafts.update().where(drafts.c.id == draft_id).values(columns))
+        return draft
+
+    def discard(self, draft_id: str) -> None:
+        with self._db.write() as conn:
+            self._delete(conn, draft_id)
+
+    def save(self, draft_id: str, author: str, options: Change, gate: Gate | None = None) -> Outcome:
+        """Commits the draft and deletes it, together. `options` gives all of a change but its operations and base."""
+        draft = self.get(draft_id)
+        layer = self._committer.snapshots.current().with_uid(draft.uid)
+        if layer is None:
+            raise NotFoundError("What this draft edits was deleted")
+        fields = {"operations": draft.operations(layer.key), "base_revision": draft.base_revision}
+        return self._committer.change(
+            options.model_copy(update=fields), author, gate, lambda conn: self._delete(conn, draft_id)
+        )
+
+    def _delete(self, conn: Connection, draft_id: str) -> None:
+        conn.execute(drafts.delete().where(drafts.c.id == draft_id))
+
+    def _where(self, *criteria: ColumnElement[bool]) -> list[Draft]:
+        with self._db.read() as conn:
+            rows = conn.execute(select(drafts).where(*criteria).order_by(drafts.c.time.desc())).all()
+        found = []
+        for row in rows:
+            with suppress(UnavailableError):
+                found.append(self._draft(row))
+        return found
+
+    def _columns(self, draft: Draft) -> dict[str, Any]:
+        edits = {name: edit.model_dump(exclude_defaults=True) for name, edit in draft.edits.items()}
+        body = self._codec.pack(edits, edits, self._committer.snapshots.fleet.secrets)
+        return {"base_revision": draft.base_revision, "time": draft.time, "body": body}
+
+    def _draft(self, row: Row[Any]) -> Draft:
+        edits = {name: Edit(**edit) for name, edit in self._codec.unpack(row.body).items()}
+        return Draft(row.id, row.uid, row.author, row.base_revision, row.time, edits)

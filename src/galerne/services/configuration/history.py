@@ -1,0 +1,166 @@
+"""The record of revisions: who, when and why, and which revisions concern what."""
+
+import zlib
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import orjson
+from sqlalchemy import ColumnElement, Connection, Row, or_, select
+
+from galerne.engine.changes.plans import Plan
+from galerne.errors import InvalidError, NotFoundError
+from galerne.services.configuration import clock
+from galerne.services.configuration.store import chunks
+from galerne.services.configuration.tables import layers, revisions, touched
+from galerne.storage.database import Database
+
+_LONGEST_SELECTOR = 2_000
+_MOST_REMEMBERED = 50_000
+_RECORDS = select(*(column for column in revisions.c if column.name != "servers"))
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    revision: int
+    author: str
+    time: str
+    message: str
+    selectors: Sequence[str]
+    summary: Sequence[str]
+    shared: bool
+    written: int
+    changed: int
+
+
+@dataclass(frozen=True)
+class Search:
+    uids: Collection[int] | None = None
+    """Revisions that wrote one of these layers..."""
+    server: int | None = None
+    """...or that wrote this server, or changed what it inherits."""
+    variable: str | None = None
+    author: str | None = None
+    since: str | None = None
+    until: str | None = None
+    before: int | None = None
+
+
+class History:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+        self._known: dict[int, Record] = {}
+
+    def add(self, conn: Connection, plan: Plan, author: str, message: str, summary: Sequence[str]) -> None:
+        revision = plan.after.revision
+        selectors = [
+            text if len(text) <= _LONGEST_SELECTOR else f"{text[:_LONGEST_SELECTOR]}…" for text in plan.selectors
+        ]
+        row = {
+            "revision": revision,
+            "author": author,
+            "time": clock.now(),
+            "message": message,
+            "selectors": orjson.dumps(selectors).decode(),
+            "summary": orjson.dumps(summary).decode(),
+            "shared": plan.before.shared is not plan.after.shared,
+            "written": len(plan.writes),
+            "changed": len(plan.changed),
+            "servers": zlib.compress("\n".join(plan.changed).encode(), 1),
+        }
+        conn.execute(revisions.insert(), row)
+        names = {name for write in plan.writes for name in write.variables()}
+        if names := names | {difference.variable for difference in plan.differences}:
+            conn.execute(touched.insert(), [{"variable": name, "revision": revision} for name in names])
+
+    def records(self, numbers: Iterable[int]) -> dict[int, Record]:
+        known = self._known
+        wanted = set(numbers)
+        found = {number: record for number in wanted if (record := known.get(number))}
+        if missing := wanted - found.keys():
+            with self._db.read() as conn:
+                for chunk in chunks(missing):
+                    rows = conn.execute(_RECORDS.where(revisions.c.revision.in_(chunk)))
+                    found |= {row.revision: _record(row) for row in rows}
+            if len(known) > _MOST_REMEMBERED:
+                known.clear()
+            known.update(found)
+        return found
+
+    def revision_at(self, at: str | int, head: int) -> int:
+        """A revision's number, or the last revision made by a date."""
+        text = str(at).strip()
+        if text.isascii() and text.isdigit():
+            if len(text) > 18 or not 1 <= int(text) <= head:
+                raise NotFoundError(f"There is no revision {text[:30]}; the last one is {head}")
+            return int(text)
+        try:
+            moment = clock.parsed(text, end_of_day=True)
+        except InvalidError as error:
+            raise InvalidError(f"{error.detail}, or a revision's number") from None
+        query = select(revisions.c.revision).where(revisions.c.time <= moment, revisions.c.revision <= head)
+        with self._db.read() as conn:
+            number = conn.scalar(query.order_by(revisions.c.time.desc()).limit(1))
+        if number is None:
+            raise NotFoundError(f"There was no revision yet at {text}")
+        return int(number)
+
+    def changed_servers(self, conn: Connection, revision: int) -> list[str]:
+        packed = conn.execute(select(revisions.c.servers).where(revisions.c.revision == revision)).scalar_one()
+        return zlib.decompress(packed).decode().split()
+
+    def variables(self, conn: Connection, revision: int) -> list[str]:
+        return sorted(conn.scalars(select(touched.c.variable).where(touched.c.revision == revision)))
+
+    def written(self, conn: Connection, revision: int) -> Sequence[int]:
+        """The uids of the layers that a revision wrote."""
+        return conn.scalars(select(layers.c.uid).where(layers.c.revision == revision)).all()
+
+    def last_holder(self, conn: Connection, key: str) -> int | None:
+        """The uid of the last layer that had this key."""
+        query = select(layers.c.uid).where(layers.c.key == key).order_by(layers.c.revision.desc()).limit(1)
+        uid: int | None = conn.scalar(query)
+        return uid
+
+    def search(self, conn: Connection, search: Search) -> Iterator[Record]:
+        """Newest first."""
+        names = self._names_over_time(conn, search.server) if search.server else []
+        query = _RECORDS.where(*_criteria(search)).order_by(revisions.c.revision.desc()).limit(100)
+        if names:
+            query = query.where(revisions.c.revision >= names[-1][0])
+        own = {revision for revision, _ in names}
+        page = query
+        while rows := conn.execute(page).all():
+            for row in rows:
+                if search.server and row.revision not in own:
+                    name = next(name for revision, name in names if revision < row.revision)
+                    if not row.changed or name not in self.changed_servers(conn, row.revision):
+                        continue
+                yield _record(row)
+            page = query.where(revisions.c.revision < rows[-1].revision)
+
+    def _names_over_time(self, conn: Connection, uid: int) -> list[tuple[int, str]]:
+        query = select(layers.c.revision, layers.c.key).where(layers.c.uid == uid).order_by(layers.c.revision.desc())
+        return [(revision, key.partition("/")[2]) for revision, key in conn.execute(query)]
+
+
+def _criteria(search: Search) -> Iterator[ColumnElement[bool]]:
+    number = revisions.c.revision
+    if search.uids is not None:
+        yield number.in_(select(layers.c.revision).where(layers.c.uid.in_(search.uids)))
+    if search.server is not None:
+        yield or_(revisions.c.shared, number.in_(select(layers.c.revision).where(layers.c.uid == search.server)))
+    if search.variable is not None:
+        yield number.in_(select(touched.c.revision).where(touched.c.variable == search.variable))
+    if search.author is not None:
+        yield revisions.c.author == search.author
+    if search.since is not None:
+        yield revisions.c.time >= clock.parsed(search.since, end_of_day=False)
+    if search.until is not None:
+        yield revisions.c.time <= clock.parsed(search.until, end_of_day=True)
+    if search.before is not None:
+        yield number < search.before
+
+
+def _record(row: Row[Any]) -> Record:
+    return Record(**{**row._mapping, "selectors": orjson.loads(row.selectors), "summary": orjson.loads(row.summary)})

@@ -1,0 +1,75 @@
+"""What outside systems say of servers, by their numbers."""
+
+from collections.abc import Callable
+from typing import Any
+
+from sqlalchemy import Connection, select
+
+from galerne.bus.inbox import Envelope
+from galerne.bus.interface import Bus
+from galerne.bus.messages import ProbeReported, ServerCreated, ServerDeleted, ServerModelChanged
+from galerne.engine.fleet import Fleet
+from galerne.engine.layers import Layer
+from galerne.engine.operations import Change, Define, Delete, Operation
+from galerne.errors import ConflictError, NotFoundError
+from galerne.services.configuration.committing import Committer
+from galerne.services.configuration.probing import take_report
+from galerne.services.configuration.tables import sequences
+
+ServerEvent = ServerCreated | ServerModelChanged | ServerDeleted | ProbeReported
+
+
+def numbered(fleet: Fleet, server_id: int) -> Layer:
+    name = fleet.by_id.get(server_id)
+    if name is None:
+        raise NotFoundError(f"No server has the id {server_id}")
+    return fleet.servers[name]
+
+
+class Inbound:
+    def __init__(self, committer: Committer, bus: Bus) -> None:
+        self._committer, self._db, self._bus = committer, committer.db, bus
+
+    def hear(self, event: ServerEvent, envelope: Envelope) -> None:
+        """The outside system has already acted, so a value that becomes invalid is reported rather than refused."""
+        with self._committer.alone():
+            with self._db.read() as conn:
+                last = conn.scalar(select(sequences.c.sequence).where(sequences.c.server_id == event.server_id))
+            if last is not None and envelope.sequence <= last:
+                return
+
+            def heard(conn: Connection) -> None:
+                row = {"sequence": envelope.sequence}
+                insert = self._db.insert(sequences).values(server_id=event.server_id, **row)
+                conn.execute(insert.on_conflict_do_update(index_elements=["server_id"], set_=row))
+                self._bus.inbox.record(conn, envelope)
+
+            fleet = self._committer.snapshots.current()
+            author = "bus:" + "".join(filter(str.isprintable, envelope.source))[:200]
+            if isinstance(event, ProbeReported):
+                take_report(self._committer, numbered(fleet, event.server_id).uid, event.values, author, heard)
+            else:
+                change = Change(operations=_operations(fleet, event), message=event.topic, allow_invalid=True)
+                self._committer.change(change, author, also=heard)
+
+    def handlers(self) -> dict[Any, Callable[[Any, Envelope], None]]:
+        return dict.fromkeys((ServerCreated, ServerModelChanged, ServerDeleted, ProbeReported), self.hear)
+
+
+def _operations(fleet: Fleet, event: ServerCreated | ServerModelChanged | ServerDeleted) -> list[Operation]:
+    name = fleet.by_id.get(event.server_id)
+    if isinstance(event, ServerDeleted):
+        return [Delete(op="delete", target=f"server/{name}")] if name else []
+    fields = event.model_dump(include={"model", "variants", "tags"}, exclude_none=True)
+    if isinstance(event, ServerModelChanged):
+        return [Define(op="update", target=numbered(fleet, event.server_id).key, **fields)]
+    if name == event.name:
+        return []
+    if name is not None:
+        raise ConflictError(f"The id {event.server_id} belongs to server/{name}, not to {event.name[:140]!r}")
+    namesake = fleet.servers.get(event.name)
+    if namesake is None:
+        return [Define(op="create", target=f"server/{event.name[:140]}", id=event.server_id, **fields)]
+    if namesake.server.id is not None:
+        raise ConflictError(f"{namesake.key} has the id {namesake.server.id}, not {event.server_id}")
+    return [Define(op="update", target=namesake.key, id=event.server_id)]

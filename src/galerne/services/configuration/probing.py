@@ -1,0 +1,47 @@
+"""Takes a probe's report. It makes a revision only if it alters or freezes an effective value."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from sqlalchemy import Connection
+
+from galerne.engine.changes.defining import untyped_fault
+from galerne.engine.changes.planning import plan_report
+from galerne.engine.values import MASK, frozen, listed
+from galerne.errors import Fault, NotFoundError
+from galerne.services.configuration.committing import Also, Committer
+
+
+class Taken(NamedTuple):
+    revision: int | None
+    ignored: list[Fault]
+
+
+def take_report(
+    committer: Committer, uid: int, given: Mapping[str, Any], author: str, also: Also | None = None
+) -> Taken:
+    """A report is never refused for its values: those that cannot be kept are listed."""
+    with committer.alone():
+        fleet = committer.snapshots.current()
+        server = fleet.with_uid(uid)
+        if server is None:
+            raise NotFoundError("The server was deleted")
+        rules = fleet.program(server).rules
+        earlier = committer.reports.of([uid]).get(uid)
+        values, ignored = dict(earlier.values) if earlier else {}, []
+        for name, raw in given.items():
+            fault = untyped_fault(name, raw) if name in rules else "its model has no such variable"
+            if fault:
+                ignored.append(Fault(fault, server.key, name[:200]))
+            elif name not in fleet.secrets or MASK not in listed(frozen(raw)):
+                values[name] = frozen(raw)
+        world = committer.world()
+        plan = plan_report(fleet, server, values, earlier is None, world)
+
+        def keep(conn: Connection) -> None:
+            committer.reports.keep(conn, uid, values, fleet.secrets)
+            if also:
+                also(conn)
+
+        summary = [f"report from {server.key}"]
+        return Taken(committer.commit(plan, author, "Probe report", summary, world, keep), ignored)

@@ -1,0 +1,132 @@
+"""The fleet in memory: the present one, kept in step with the database, and past ones on demand."""
+
+import threading
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+
+from sqlalchemy import Connection
+
+from galerne.engine.definitions import Server, Variant
+from galerne.engine.fleet import Fleet, Shared
+from galerne.engine.layers import Layer, Write
+from galerne.engine.secrecy import Secrets
+from galerne.services.configuration.codec import Codec
+from galerne.services.configuration.store import Store
+from galerne.services.configuration.versions import Versions
+from galerne.storage.database import Database
+
+
+class Snapshots:
+    def __init__(self, db: Database, store: Store, versions: Versions, codec: Codec) -> None:
+        self._db, self._store, self._versions, self._codec = db, store, versions, codec
+        self._lock = threading.RLock()
+        self._checked_at = 0.0
+        self._keys: tuple[str, ...] = ()
+        self._recent: list[Fleet] = []
+        """The last past fleets, which keep their compiled programs alive."""
+        self.listeners: list[Callable[[], object]] = []
+        """Called, on any thread, when the present fleet is another. They must not block."""
+        self.fleet = Fleet()
+        """The last one known. On a shared database, only `current` is sure to be the latest."""
+        self._catch_up(afresh=True)
+
+    @property
+    def always_current(self) -> bool:
+        """Whether `current` answers from memory alone, so that an event loop may call it."""
+        return not self._db.shared and not self._codec.unreadable
+
+    def current(self) -> Fleet:
+        """It holds every change acknowledged before this call, by any replica."""
+        if not self.always_current:
+            asked_at = time.monotonic()
+            with self._lock:
+                key_is_back = self._codec.unreadable and self._keys != self._codec.vault.key_ids
+                if key_is_back or self._checked_at < asked_at:  # Waiting readers share one query.
+                    self._catch_up(afresh=key_is_back)
+        return self.fleet
+
+    def publish(self, fleet: Fleet, rewound: bool = False) -> None:
+        with self._lock:
+            if rewound or fleet.revision > self.fleet.revision:
+                self.fleet = fleet
+        for listener in self.listeners:
+            listener()
+
+    def whole_at(self, revision: int, later: Fleet | None = None) -> Fleet:
+        """Made from a `later` fleet, by default the present one, with which it shares every unchanged layer."""
+        present = later or self.current()
+        if revision == present.revision:
+            return present
+        with self._db.read() as conn:
+            since = [uid for uid, _ in self._store.written_after(conn, revision)]
+            past = self._store.at(conn, revision, since)
+        writes = [Write(present.with_uid(uid), past.get(uid)) for uid in since]
+        writes = [write for write in writes if (write.before.revision > revision if write.before else write.after)]
+        return self._discreet(present.after(revision, writes, self._versions.program), present)
+
+    def around_at(self, revision: int, key: str) -> tuple[Fleet, Layer | None]:
+        """One layer as it was, with just enough of the fleet to resolve it. It is found by its present name first."""
+        present = self.current()
+        with self._db.read() as conn:
+            known = present.get(key)
+            layer = self._store.at(conn, revision, [known.uid]).get(known.uid) if known else None
+            layer = layer or self._store.named_at(conn, revision, key)
+            if layer is None:
+                return present, None
+            found = {each.key: each for each in (layer, *self._store.kinds_at(conn, revision, ("model", "group")))}
+            own_variants = [each.name for each in found.values() if each.kind == "model"]
+            self._add_variants(conn, revision, found, [*own_variants, *_parents(layer)])
+        writes = [Write(None, each) for each in found.values()]
+        return self._discreet(Fleet().after(revision, writes, self._versions.program), present), layer
+
+    def _add_variants(self, conn: Connection, revision: int, found: dict[str, Layer], names: list[str]) -> None:
+        while names:
+            key = f"variant/{names.pop()}"
+            if key not in found and (variant := self._store.named_at(conn, revision, key)):
+                found[key] = variant
+                names += _parents(variant)
+
+    def _discreet(self, past: Fleet, present: Fleet) -> Fleet:
+        """What is secret now was secret then; and what was secret then stays so in that revision."""
+        then, now = past.secrets, present.secrets
+        if then is not now:
+            names = frozenset(name for name in then.public if name in now) | then.names | now.names
+            secrets = Secrets(names, (then.public | now.public) - names, (*then.patterns, *now.patterns))
+            past = replace(past, shared=replace(past.shared, secrets=secrets))
+        self._recent = [Fleet(shared=Shared(programs=past.shared.programs)), *self._recent[:3]]
+        return past
+
+    def _catch_up(self, afresh: bool) -> None:
+        started_at = time.monotonic()
+        with self._db.read() as conn:
+            head = self._store.head(conn)
+            afresh |= head < self.fleet.revision  # A backup was restored.
+            if afresh or head > self.fleet.revision:
+                self.publish(self._loaded(conn, head, afresh), rewound=afresh)
+        self._checked_at = started_at
+
+    def _loaded(self, conn: Connection, head: int, afresh: bool) -> Fleet:
+        self._codec.vault.expect(self._store.fact(conn, "key_id"))
+        secrets = Secrets(frozenset(self._store.fact(conn, "secrets") or ()))
+        fleet = self.fleet
+        if afresh:
+            self._codec.unreadable, self._keys = False, self._codec.vault.key_ids
+            fleet = Fleet(shared=Shared(secrets=secrets))
+        writes = [Write(fleet.with_uid(uid), layer) for uid, layer in self._store.written_after(conn, fleet.revision)]
+        writes = [write for write in writes if any(write)]
+        if not afresh and any(write.layer.kind == "model" for write in writes):
+            # A secret may have come and gone in the revisions that this replica skips.
+            fleet = replace(fleet, shared=replace(fleet.shared, secrets=_with_names(fleet.secrets, secrets.names)))
+        return replace(fleet.after(head, writes, self._versions.program), last_uid=self._store.last_uid(conn))
+
+
+def _with_names(secrets: Secrets, names: Iterable[str]) -> Secrets:
+    return replace(secrets, names=secrets.names | frozenset(names))
+
+
+def _parents(layer: Layer) -> tuple[str, ...]:
+    definition = layer.definition
+    if isinstance(definition, Server):
+        return definition.variants
+    return definition.parents if isinstance(definition, Variant) else ()

@@ -1,0 +1,121 @@
+"""The tables of the configuration service."""
+
+from pathlib import Path
+
+from sqlalchemy import BigInteger, Boolean, Column, Index, LargeBinary, MetaData, Table, Text
+
+MIGRATIONS = Path(__file__).parent / "migrations"
+metadata = MetaData()
+
+revisions = Table(
+    "configuration_revisions",
+    metadata,
+    Column("revision", BigInteger, primary_key=True, autoincrement=False),
+    Column("author", Text, nullable=False),
+    Column("time", Text, nullable=False),
+    Column("message", Text, nullable=False),
+    Column("selectors", Text, nullable=False),
+    Column("summary", Text, nullable=False),
+    Column("shared", Boolean, nullable=False),  # It wrote a model, a variant or a group.
+    Column("written", BigInteger, nullable=False),
+    Column("changed", BigInteger, nullable=False),
+    Column("servers", LargeBinary, nullable=False),  # The names of the changed ones, one a line, compressed.
+    Index("configuration_revisions_by_time", "time"),
+    Index("configuration_revisions_by_author", "author", "revision"),
+    Index("configuration_revisions_by_shared", "shared", "revision"),
+)
+
+# Each write of a layer keeps the whole layer, so that a past read costs the same however long the history is.
+layers = Table(
+    "configuration_layers",
+    metadata,
+    Column("uid", BigInteger, primary_key=True, autoincrement=False),
+    Column("revision", BigInteger, primary_key=True, autoincrement=False),
+    Column("key", Text, nullable=False),
+    Column("body", LargeBinary),  # Null once deleted.
+    Index("configuration_layers_by_revision", "revision"),
+    Index("configuration_layers_by_key", "key", "revision"),
+)
+
+# One row for each layer that ever existed, with the last revision that wrote it.
+heads = Table(
+    "configuration_heads",
+    metadata,
+    Column("uid", BigInteger, primary_key=True, autoincrement=False),
+    Column("kind", Text, nullable=False),
+    Column("revision", BigInteger, nullable=False),
+    Index("configuration_heads_by_kind", "kind"),
+)
+
+touched = Table(
+    "configuration_touched",
+    metadata,
+    Column("variable", Text, primary_key=True),
+    Column("revision", BigInteger, primary_key=True, autoincrement=False),
+    Index("configuration_touched_by_revision", "revision"),
+)
+
+# A copy of each adopted version, so that reads and restarts do not need the models service.
+versions = Table(
+    "configuration_versions",
+    metadata,
+    Column("digest", Text, primary_key=True),
+    Column("xml", LargeBinary, nullable=False),
+)
+
+facts = Table(
+    "configuration_facts",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("value", Text, nullable=False),
+)
+
+reports = Table(
+    "configuration_reports",
+    metadata,
+    Column("uid", BigInteger, primary_key=True, autoincrement=False),
+    Column("time", Text, nullable=False),
+    Column("body", Text, nullable=False),
+)
+
+deliveries = Table(
+    "configuration_deliveries",
+    metadata,
+    Column("uid", BigInteger, primary_key=True, autoincrement=False),
+    Column("time", Text, nullable=False),
+    Column("revision", BigInteger, nullable=False),
+    Column("etag", Text, nullable=False),
+    Column("outcome", Text, nullable=False),
+    Column("detail", Text, nullable=False),
+)
+
+drafts = Table(
+    "configuration_drafts",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("uid", BigInteger, nullable=False),
+    Column("author", Text, nullable=False),
+    Column("base_revision", BigInteger, nullable=False),
+    Column("time", Text, nullable=False),
+    Column("body", Text, nullable=False),
+    Index("configuration_drafts_by_author", "author", "uid"),
+)
+
+# The last inbound event applied to each server number. It outlives the server.
+sequences = Table(
+    "configuration_sequences",
+    metadata,
+    Column("server_id", BigInteger, primary_key=True, autoincrement=False),
+    Column("sequence", BigInteger, nullable=False),
+)
+
+held = Table(
+    "configuration_held",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("model", Text, nullable=False),
+    Column("author", Text, nullable=False),
+    Column("time", Text, nullable=False),
+    Column("reason", Text, nullable=False),
+    Column("operation", Text, nullable=False),
+)

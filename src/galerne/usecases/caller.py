@@ -1,0 +1,120 @@
+"""Who is asking, of which server."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from galerne.access import policy
+from galerne.access.accounts import Accounts
+from galerne.access.policy import Rights
+from galerne.access.principals import Principal, Role
+from galerne.access.vault import Vault
+from galerne.bus.interface import Bus
+from galerne.bus.messages import JournalRecorded
+from galerne.bus.outbox import Outbox
+from galerne.engine.fleet import Fleet
+from galerne.engine.layers import Layer
+from galerne.engine.selection import select
+from galerne.errors import NotFoundError, UnavailableError
+from galerne.services.configuration import clock
+from galerne.services.configuration.service import ConfigurationService
+from galerne.storage.database import Database
+
+
+@dataclass(frozen=True)
+class Parts:
+    """What runs beside the configuration service. The other services are reached through the bus."""
+
+    db: Database
+    bus: Bus
+    outbox: Outbox
+    vault: Vault
+    accounts: Accounts
+    configuration: ConfigurationService
+
+
+class Found(NamedTuple):
+    fleet: Fleet
+    layer: Layer
+
+
+class Caller:
+    """Lives for one request, all of which sees one revision."""
+
+    def __init__(self, parts: Parts, principal: Principal) -> None:
+        self.parts, self.principal, self.configuration = parts, principal, parts.configuration
+
+    @cached_property
+    def fleet(self) -> Fleet:
+        return self.configuration.snapshots.current()
+
+    @cached_property
+    def rights(self) -> Rights:
+        return Rights(self.principal, self.fleet)
+
+    def require(self, role: Role, scoped: bool = False, reveal: bool = False) -> None:
+        policy.require(self.principal, role, scoped, reveal)
+
+    def find(self, target: str, own_machine: bool = False) -> Layer:
+        """What the caller may not see does not exist. `own_machine` lets a machine token find its server."""
+        if own_machine and self.principal.machine is not None:
+            layer = self.fleet.get(target)
+            if layer and layer.uid == self.principal.machine:
+                return layer
+        self.require("viewer", scoped=True)
+        return self.fleet.find(target, self.rights.visible)
+
+    def revision(self, at: str | int) -> int:
+        return self.configuration.history.revision_at(at, self.fleet.revision)
+
+    def find_at(self, target: str, at: str | int | None, own_machine: bool = False) -> Found:
+        if at is None:
+            return Found(self.fleet, self.find(target, own_machine))
+        self.require("viewer", scoped=True)
+        revision = self.revision(at)
+        past, layer = self.configuration.snapshots.around_at(revision, target)
+        if layer is None or not self.sees_now(layer):
+            self.find(target)
+            raise NotFoundError(f"{target} did not exist at revision {revision}")
+        return Found(past, layer)
+
+    def sees_now(self, past: Layer) -> bool:
+        """The past of a layer belongs to those who see it now; that of a deleted one, to those who see everything."""
+        if self.rights.visible is None:
+            return True
+        layer = self.fleet.with_uid(past.uid)
+        return layer is not None and self.rights.sees(layer)
+
+    def select(self, selectors: Sequence[str], fleet: Fleet | None = None) -> list[Layer]:
+        """No selector selects all that the caller sees."""
+        self.require("viewer", scoped=True)
+        return select(fleet or self.fleet, selectors or ["all"], self.rights.visible and self.sees_now)
+
+    def reveal(self, fleet: Fleet, layers: Sequence[Layer], variables: Iterable[str]) -> None:
+        """Checks the right to read these secrets, and writes in the journal before any is shown."""
+        rights = self.rights if fleet is self.fleet else Rights(self.principal, fleet)
+        rights.require_reveal(layers)
+        if fleet is not self.fleet:
+            self.rights.require_reveal(filter(None, (self.fleet.with_uid(layer.uid) for layer in layers)))
+        names = sorted(variables)
+        if not names or not layers:
+            return
+        if self.configuration.codec.unreadable:
+            raise UnavailableError(
+                f"Secrets cannot be read: {self.parts.vault.fault or 'their key is not in the key file'}"
+            )
+        self.record("reveal", f"Revealed secrets of revision {fleet.revision}", [layer.key for layer in layers], names)
+
+    def record(self, kind: str, text: str, targets: Sequence[str] = (), variables: Sequence[str] = ()) -> None:
+        """Puts in the journal something that makes no revision."""
+        event = JournalRecorded(
+            kind=kind,
+            author=self.principal.name,
+            time=clock.now(),
+            text=text,
+            targets=list(targets),
+            variables=list(variables[:200]),
+        )
+        with self.parts.db.write() as conn:
+            self.parts.outbox.add(conn, event)

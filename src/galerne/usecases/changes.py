@@ -1,0 +1,34 @@
+"""Previews and commits changes."""
+
+from galerne import documents
+from galerne.access.policy import Gate
+from galerne.engine.operations import Change, Define
+from galerne.services.configuration.committing import Outcome
+from galerne.usecases.caller import Caller
+from galerne.usecases.plans import Paging, plan_document
+
+
+def change(caller: Caller, request: Change, paging: Paging | None = None) -> documents.Outcome:
+    gate = Gate(caller.principal)
+    defined = [operation for operation in request.operations if isinstance(operation, Define)]
+    if any(operation.encrypted for operation in defined):
+        # Cipher text copied to a server of one's own would be a way to reveal it.
+        caller.require("editor")
+    return outcome_document(caller.configuration.committer.change(request, caller.principal.name, gate), paging)
+
+
+def accept_held(caller: Caller, which: str, options: Change, paging: Paging | None = None) -> documents.Outcome:
+    """`which` is a held update's id, or its model's name."""
+    caller.require("maintainer")
+    outcome = caller.configuration.adoption.accept(which, caller.principal.name, options, Gate(caller.principal))
+    return outcome_document(outcome, paging)
+
+
+def reject_held(caller: Caller, which: str) -> None:
+    caller.require("maintainer")
+    update = caller.configuration.adoption.reject(which)
+    caller.record("model", f"Rejected the update of model/{update.model} by {update.author}", [f"model/{update.model}"])
+
+
+def outcome_document(outcome: Outcome, paging: Paging | None) -> documents.Outcome:
+    return {"revision": outcome.revision, "plan": plan_document(outcome.plan, outcome.plan_id, paging or Paging())}

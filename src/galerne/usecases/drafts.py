@@ -1,0 +1,132 @@
+"""Drafts. Whoever may edit a layer may open its drafts, since outside systems hand their URLs to people."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import cast
+
+import orjson
+
+from galerne import documents
+from galerne.access.policy import Gate
+from galerne.engine.changes.defining import untyped_fault
+from galerne.engine.layers import Layer
+from galerne.engine.operations import Change
+from galerne.engine.tables import aligned
+from galerne.engine.values import MASK, frozen, listed, plain
+from galerne.errors import Fault, InvalidError, NotFoundError, TooLargeError, did_you_mean
+from galerne.services.configuration.drafts import Draft, Edit
+from galerne.usecases.caller import Caller
+from galerne.usecases.changes import outcome_document
+from galerne.usecases.plans import Paging
+
+_MOST_BYTES = 8 * 2**20
+
+
+def open_draft(caller: Caller, target: str) -> documents.Draft:
+    layer = caller.find(target)
+    caller.rights.require_edit(layer)
+    caller.fleet.program(layer)  # Refuses what holds no values.
+    return draft_document(
+        caller, caller.configuration.drafts.open(layer, caller.principal.name, caller.fleet.revision), layer
+    )
+
+
+def mine(caller: Caller) -> documents.Drafts:
+    """The caller's drafts that hold something, latest first."""
+    caller.require("editor", scoped=True)
+    pairs = (
+        (draft, caller.fleet.with_uid(draft.uid)) for draft in caller.configuration.drafts.by(caller.principal.name)
+    )
+    return {
+        "drafts": [
+            draft_document(caller, draft, layer)
+            for draft, layer in pairs
+            if draft.edits and layer and caller.rights.edits(layer)
+        ]
+    }
+
+
+def find(caller: Caller, draft_id: str) -> tuple[Draft, Layer]:
+    """With its secrets in plain text: not to be shown as it is."""
+    caller.require("editor", scoped=True)
+    draft = caller.configuration.drafts.get(draft_id)
+    layer = caller.fleet.with_uid(draft.uid)
+    if layer is None or not caller.rights.sees(layer):
+        raise NotFoundError("There is no such draft: it was saved or discarded")
+    caller.rights.require_edit(layer)
+    return draft, layer
+
+
+def read(caller: Caller, draft_id: str) -> documents.Draft:
+    return draft_document(caller, *find(caller, draft_id))
+
+
+def edit(caller: Caller, draft_id: str, edits: Mapping[str, Edit | None], rebase: int | None = None) -> documents.Draft:
+    """None drops an edit. `rebase` accepts all that was written up to that revision, after a conflict."""
+    _, layer = find(caller, draft_id)
+    fleet = caller.fleet
+    program = fleet.program(layer)
+    faults = []
+    for name, given in edits.items():
+        if given and name not in program.rules and not (given.reset and name in layer.entries):
+            faults.append(Fault(f"no such variable{did_you_mean(name, program.rules)}", layer.key, name[:200]))
+        elif given and (fault := untyped_fault(name, given.value)):
+            faults.append(Fault(fault, layer.key, name))
+    if faults:
+        raise InvalidError(f"The draft was not changed. {faults[0]}", faults)
+
+    def edited(draft: Draft) -> Draft:
+        kept = {
+            name: _unmasked(draft, program.table(name), name, edits) if name in fleet.secrets else edits[name]
+            for name in edits
+        }
+        merged = {name: each for name, each in (draft.edits | kept).items() if each}
+        if len(orjson.dumps([each.value for each in merged.values()])) > _MOST_BYTES:
+            raise TooLargeError(f"A draft is limited to {_MOST_BYTES // 2**20} MB; save it first")
+        base = draft.base_revision if rebase is None else min(rebase, fleet.revision)
+        return replace(draft, edits=merged, base_revision=base)
+
+    return draft_document(caller, caller.configuration.drafts.update(draft_id, edited), layer)
+
+
+def save(caller: Caller, draft_id: str, options: Change, paging: Paging | None = None) -> documents.Outcome:
+    """A dry run gives its plan, and keeps it."""
+    find(caller, draft_id)
+    outcome = caller.configuration.drafts.save(draft_id, caller.principal.name, options, Gate(caller.principal))
+    return outcome_document(outcome, paging)
+
+
+def discard(caller: Caller, draft_id: str) -> None:
+    find(caller, draft_id)
+    caller.configuration.drafts.discard(draft_id)
+
+
+def draft_document(caller: Caller, draft: Draft, layer: Layer) -> documents.Draft:
+    edits = {name: each.model_dump(exclude_defaults=True) for name, each in draft.edits.items()}
+    for name, each in edits.items():
+        if not each.get("reset"):
+            each["value"] = caller.fleet.secrets.shown(name, each.get("value"))
+    return {
+        "draft_id": draft.id,
+        "url": caller.configuration.drafts.url(draft),
+        "target": layer.key,
+        "author": draft.author,
+        "base_revision": draft.base_revision,
+        "time": draft.time,
+        "edits": cast(dict[str, documents.DraftEdit], edits),
+    }
+
+
+def _unmasked(draft: Draft, columns: tuple[str, ...], name: str, edits: Mapping[str, Edit | None]) -> Edit | None:
+    """A mask sent back keeps what the draft already holds; if it holds nothing, it stands for the stored secret."""
+    given, held = edits[name], draft.edits.get(name)
+    if given is None or held is None or held.reset or MASK not in listed(frozen(given.value)):
+        return given
+    if given.value == MASK:
+        return given.model_copy(update={"value": held.value})
+    items, known = listed(frozen(given.value)), listed(frozen(held.value))
+    old_rows, new_rows = draft.edits.get(columns[0]), edits.get(columns[0])
+    if name != columns[0] and old_rows and new_rows:
+        known = aligned(listed(frozen(old_rows.value)), known, listed(frozen(new_rows.value)))
+    kept = tuple(known[i] if item == MASK and i < len(known) and known[i] else item for i, item in enumerate(items))
+    return given.model_copy(update={"value": plain(kept)})

@@ -1,0 +1,148 @@
+"""The log, one revision, and differences."""
+
+from collections.abc import Sequence
+from itertools import islice
+
+from sqlalchemy import Connection
+
+from galerne import documents
+from galerne.engine.changes.comparing import plan_between, restricted
+from galerne.engine.changes.plans import Plan
+from galerne.engine.layers import same
+from galerne.errors import InvalidError, NotFoundError
+from galerne.services.configuration.history import Record, Search
+from galerne.usecases.caller import Caller
+from galerne.usecases.plans import Paging, plan_document
+from galerne.usecases.sources import SourceBook
+
+
+def log(
+    caller: Caller,
+    target: str | None = None,
+    variable: str | None = None,
+    author: str | None = None,
+    since: str | None = None,
+    until: str | None = None,
+    before: int | None = None,
+    limit: int = 50,
+) -> documents.Log:
+    """Newest first. A layer's log includes what it inherited, and follows its renames."""
+    caller.require("viewer", scoped=True)
+    fleet, service = caller.fleet, caller.configuration
+    uids = server = None
+    with caller.parts.db.read() as conn:
+        if target is not None:
+            gone = caller.rights.visible is None and fleet.get(target) is None
+            uid = (service.history.last_holder(conn, target) if gone else None) or caller.find(target).uid
+            server, uids = (uid, None) if target.startswith("server/") else (None, _inherited(caller, uid))
+        last = min(before or fleet.revision + 1, fleet.revision + 1)
+        records = service.history.search(conn, Search(uids, server, variable, author, since, until, last))
+        found = list(islice(filter(None, (_seen(caller, conn, record) for record in records)), limit + 1))
+    return {"revisions": found[:limit], "next": found[limit - 1]["revision"] if len(found) > limit else None}
+
+
+def show(caller: Caller, at: str, paging: Paging | None = None) -> documents.RevisionDetails:
+    caller.require("viewer", scoped=True)
+    number = caller.revision(at)
+    record = caller.configuration.history.records([number])[number]
+    with caller.parts.db.read() as conn:
+        revision = _seen(caller, conn, record)
+    if revision is None:
+        raise NotFoundError(f"Revision {number} concerns nothing that you can see")
+    return {**revision, "plan": plan_document(_between(caller, number - 1, number), "", paging or Paging())}
+
+
+def diff_revisions(
+    caller: Caller, before: str, after: str | None = None, selectors: Sequence[str] = (), paging: Paging | None = None
+) -> documents.RevisionsDiff:
+    caller.require("viewer", scoped=True)
+    first, second = caller.revision(before), caller.fleet.revision if after is None else caller.revision(after)
+    plan = _between(caller, first, second)
+    if selectors:
+        chosen = {layer.uid for layer in caller.select(selectors)}
+        plan = restricted(plan, lambda layer: layer.uid in chosen)
+    return {"before": first, "after": second, "plan": plan_document(plan, "", paging or Paging())}
+
+
+def diff(
+    caller: Caller, left: str, right: str | None = None, left_at: str | None = None, right_at: str | None = None
+) -> documents.Diff:
+    """Two layers, or one at two revisions. A server alone is compared with its first variant."""
+    one = caller.find_at(left, left_at)
+    if right is None and left_at is None and right_at is None:
+        if one.layer.kind != "server":
+            raise InvalidError(f"Give something to compare {left} with: another target, or a revision")
+        right = f"variant/{(*one.layer.server.variants, one.layer.server.model)[0]}"
+    other = caller.find_at(right or left, right_at)
+    sides = [(found.fleet.resolve(found.layer)) for found in (one, other)]
+    cells, book = [side.all_cells() for side in sides], SourceBook(caller.configuration.history)
+    lines: list[documents.DiffLine] = []
+    not_compared = []
+    for name in dict.fromkeys(name for side in sides for name in side.program.schema.variables):
+        secrets = next((found.fleet.secrets for found in (one, other) if name in found.fleet.secrets), None)
+        a, b = cells[0].get(name), cells[1].get(name)
+        if secrets and a and b and a.value and b.value and one.layer.uid != other.layer.uid:
+            if a.stamp is None or a.stamp is not b.stamp or a.layer is not b.layer:
+                not_compared.append(name)
+        elif not (a and b and same(a.value, b.value) and (a.basis == "disabled") == (b.basis == "disabled")):
+            shown: list[documents.Sourced | None] = [
+                {
+                    "value": secrets.shown(name, cell.value) if secrets else cell.value,
+                    "source": book.of(cell, side.program.schema.variables[name]),
+                }
+                if cell
+                else None
+                for cell, side in zip((a, b), sides, strict=True)
+            ]
+            lines.append({"variable": name, "left": shown[0], "right": shown[1]})
+    return {
+        "left": {"target": one.layer.key, "revision": one.fleet.revision},
+        "right": {"target": other.layer.key, "revision": other.fleet.revision},
+        "differences": lines,
+        "not_compared": not_compared,
+    }
+
+
+def _between(caller: Caller, first: int, second: int) -> Plan:
+    snapshots = caller.configuration.snapshots
+    later = snapshots.whole_at(max(first, second), caller.fleet)
+    earlier = snapshots.whole_at(min(first, second), later)
+    before, after = (earlier, later) if first <= second else (later, earlier)
+    plan = plan_between(before, after, caller.configuration.committer.world())
+    return restricted(plan, caller.sees_now) if caller.rights.visible else plan
+
+
+def _inherited(caller: Caller, uid: int) -> list[int]:
+    fleet = caller.fleet
+    layer = fleet.with_uid(uid)
+    model = layer and (layer.name if layer.kind == "model" else getattr(layer.definition, "model", None))
+    if layer is None or not model:
+        return [uid]
+    keys = [f"model/{name}" for name in fleet.hierarchy.model_lineage(model)]
+    keys += () if layer.kind == "model" else fleet.hierarchy.stack(layer.definition)[1:]
+    return [fleet.shared.layers[key].uid for key in keys]
+
+
+def _seen(caller: Caller, conn: Connection, record: Record) -> documents.Revision | None:
+    """The revision as the caller may see it: a scope leaves out the layers and the counts beyond it."""
+    summary, written, changed = list(record.summary), record.written, record.changed
+    if caller.rights.visible:
+        fleet, history, sees = caller.fleet, caller.configuration.history, caller.rights.sees
+        layers = [
+            each for uid in history.written(conn, record.revision) if (each := fleet.with_uid(uid)) and sees(each)
+        ]
+        if not layers:
+            return None
+        if len(layers) < written:
+            summary = [f"write {layer.key}" for layer in layers[:10]]
+        servers = filter(None, map(fleet.servers.get, history.changed_servers(conn, record.revision)))
+        written, changed = len(layers), sum(map(sees, servers))
+    return {
+        "revision": record.revision,
+        "author": record.author,
+        "time": record.time,
+        "message": record.message,
+        "summary": summary,
+        "written": written,
+        "changed": changed,
+    }

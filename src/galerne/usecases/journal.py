@@ -1,0 +1,53 @@
+"""The operations log: who did what, when and why, with operators' own notes."""
+
+from collections.abc import Sequence
+from typing import cast
+
+from galerne import documents
+from galerne.bus.messages import JournalNote, JournalSearch
+from galerne.errors import InvalidError
+from galerne.usecases.caller import Caller
+
+_MOST_PAGES = 20
+"""How far one request reads for a scoped caller; its `next` then says where to go on."""
+
+
+def search(caller: Caller, criteria: JournalSearch) -> documents.Journal:
+    caller.require("viewer", scoped=True)
+    if caller.rights.visible is None:
+        return cast(documents.Journal, caller.parts.bus.call(criteria).model_dump())
+    for target in (criteria.server and f"server/{criteria.server}", criteria.target):
+        if target:
+            caller.find(target)
+    entries: list[documents.JournalEntry] = []
+    for _ in range(_MOST_PAGES):
+        page = caller.parts.bus.call(criteria)
+        found = (_scoped(caller, cast(documents.JournalEntry, each.model_dump()), criteria) for each in page.entries)
+        entries += filter(None, found)
+        if len(entries) >= criteria.limit or page.next is None:
+            break
+        criteria = criteria.model_copy(update={"before": page.next})
+    if len(entries) > criteria.limit:
+        return {"entries": entries[: criteria.limit], "next": entries[criteria.limit - 1]["id"]}
+    return {"entries": entries, "next": page.next}
+
+
+def note(caller: Caller, text: str, targets: Sequence[str] = ()) -> documents.JournalEntry:
+    """A note about no target is for the whole fleet."""
+    caller.require("editor", scoped=bool(targets))
+    if not text.strip():
+        raise InvalidError("A note needs a text")
+    for layer in map(caller.find, targets):
+        if layer.kind != "model":
+            caller.rights.require_edit(layer)
+    entry = caller.parts.bus.call(JournalNote(author=caller.principal.name, text=text, targets=list(targets)))
+    return cast(documents.JournalEntry, entry.model_dump())
+
+
+def _scoped(caller: Caller, entry: documents.JournalEntry, criteria: JournalSearch) -> documents.JournalEntry | None:
+    targets = [key for key in entry["targets"] if (layer := caller.fleet.get(key)) and caller.rights.sees(layer)]
+    if not targets and not (criteria.server or criteria.target):
+        return None
+    if len(targets) < entry["target_count"]:
+        entry["summary"], entry["variables"], entry["variable_count"] = [], [], 0
+    return {**entry, "targets": targets, "target_count": len(targets), "changed": 0}

@@ -1,0 +1,116 @@
+"""Models, their variables and their components."""
+
+from collections import Counter
+
+from galerne import documents
+from galerne.bus.messages import ModelFile
+from galerne.engine.conditions import describe, first_firing
+from galerne.engine.definitions import Model
+from galerne.errors import NotFoundError, did_you_mean
+from galerne.usecases.caller import Caller
+from galerne.usecases.sources import origin_document
+from galerne.usecases.things import seen
+
+
+def models(caller: Caller) -> documents.Models:
+    counts = Counter(layer.server.model for layer in seen(caller, "server"))
+    return {"models": [_document(caller, _model(caller, layer.name), counts) for layer in seen(caller, "model")]}
+
+
+def model(caller: Caller, name: str) -> documents.Model:
+    return _document(caller, _model(caller, name), Counter(layer.server.model for layer in seen(caller, "server")))
+
+
+def flattened(caller: Caller, name: str, at: str | None = None) -> bytes:
+    definition = caller.find_at(f"model/{name}", at).layer.definition
+    assert isinstance(definition, Model)
+    return caller.configuration.versions.xml(definition.digest)
+
+
+def file(caller: Caller, name: str, file_name: str) -> bytes:
+    """One of the model's own dictionaries or patches."""
+    definition = _model(caller, name)
+    digests = {each.name: each.digest for each in (*definition.patches, *definition.dictionaries)}
+    if file_name not in digests:
+        raise NotFoundError(f"model/{name} has no file {file_name[:200]!r}{did_you_mean(file_name, digests)}")
+    return caller.parts.bus.call(ModelFile(digest=digests[file_name])).content
+
+
+def variables(caller: Caller, name: str) -> documents.Variables:
+    program, secrets = caller.fleet.shared.programs[_model(caller, name).name], caller.fleet.secrets
+    return {
+        "variables": [
+            {
+                "name": variable.name,
+                "type": variable.type,
+                "family": variable.family,
+                "description": variable.description,
+                "mode": variable.mode,
+                "multi": variable.multi,
+                "master": variable.master,
+                "mandatory": variable.mandatory,
+                "secret": variable.name in secrets,
+                "settable": not program.rules[variable.name].unsettable,
+                "default": secrets.shown(variable.name, variable.default),
+                "choices": None if variable.choices is None else list(variable.choices),
+                "defined_by": origin_document(variable.origin),
+            }
+            for variable in program.schema.variables.values()
+        ]
+    }
+
+
+def components(caller: Caller, target: str) -> documents.Components:
+    fleet, layer = caller.fleet, caller.find(target)
+    resolution, hierarchy = fleet.resolve(layer), fleet.hierarchy
+    listed = []
+    for name in reversed(hierarchy.model_lineage(hierarchy.stack(layer.definition)[0])):
+        owner = hierarchy.models[name]
+        listed += [_component("dictionary", each.name, name) for each in owner.dictionaries]
+        listed += [_component("package", each, name) for each in owner.packages]
+        listed += [_component("patch", each.name, name) for each in owner.patches]
+    for declared in resolution.program.schema.components:
+        document = _component(declared.kind, declared.name, declared.origin.model)
+        document["dictionary"], document["container"] = declared.origin.dictionary, declared.container
+        document["attributes"] = dict(declared.attributes)
+        if condition := first_firing(declared.conditions, resolution.values):
+            document["active"], document["reason"] = False, describe(condition, resolution.values)
+        listed.append(document)
+    return {"name": layer.name, "revision": fleet.revision, "components": listed}
+
+
+def _component(kind: str, name: str, owner: str) -> documents.Component:
+    return {
+        "kind": kind,
+        "name": name,
+        "model": owner,
+        "active": True,
+        "reason": None,
+        "dictionary": None,
+        "container": None,
+        "attributes": {},
+    }
+
+
+def _model(caller: Caller, name: str) -> Model:
+    return caller.fleet.hierarchy.models[caller.find(f"model/{name}").name]
+
+
+def _document(caller: Caller, definition: Model, counts: Counter[str]) -> documents.Model:
+    name, hierarchy = definition.name, caller.fleet.hierarchy
+    return {
+        "name": name,
+        "parents": list(definition.parents),
+        "succeeds": definition.succeeds,
+        "lineage": list(hierarchy.model_lineage(name)),
+        "release": hierarchy.release(name),
+        "description": definition.description,
+        "dictionaries": [{"name": each.name, "digest": each.digest} for each in definition.dictionaries],
+        "packages": list(definition.packages),
+        "patches": [{"name": each.name, "digest": each.digest} for each in definition.patches],
+        "secrets": list(definition.secrets),
+        "not_secrets": list(definition.not_secrets),
+        "digest": definition.digest,
+        "variables": len(caller.fleet.shared.programs[name].rules),
+        "servers": counts[name],
+    }

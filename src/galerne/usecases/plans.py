@@ -1,0 +1,183 @@
+"""A plan as users see it: secrets masked, identical things grouped, lists paged."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, TypeVar
+
+import msgspec
+import orjson
+
+from galerne import documents
+from galerne.engine.changes.plans import Blank, Plan
+from galerne.engine.definitions import Definition
+from galerne.engine.layers import Entry, Write, differing
+from galerne.engine.values import masked
+from galerne.usecases.sources import fault_document, stored_value
+
+T = TypeVar("T")
+_FEW_WRITES = 20
+"""Up to this many layers, a plan also lists what the created ones hold."""
+_VARIOUS = "(various)"
+
+
+@dataclass(frozen=True)
+class Paging:
+    offset: int = 0
+    limit: int = 100
+
+    def of(self, items: Sequence[T]) -> list[T]:
+        return list(items[self.offset : self.offset + self.limit])
+
+
+def plan_document(plan: Plan, plan_id: str, paging: Paging) -> documents.Plan:
+    def shown(name: str, value: Any) -> Any:
+        return masked(value) if name in plan.after.secrets or name in plan.before.secrets else value
+
+    differences: dict[tuple[str, Any, Any], list[str]] = {}
+    for (name, *sides), servers in plan.differences.items():
+        before, after = (side if isinstance(side, Blank) else shown(name, side) for side in sides)
+        differences.setdefault((name, before, after), []).extend(servers)
+    shielded = sorted({name for names in plan.shielded.values() for name in names})
+    edits, removed, overwritten = _edits(plan, shown)
+    most = paging.limit
+    lists: dict[str, Sequence[object]] = {
+        "edits": edits,
+        "differences": list(differences),
+        "changed_servers": plan.changed,
+        "shields": list(plan.shielded),
+        "shielded_servers": shielded,
+        "problems": list(plan.problems),
+        "removed": removed,
+        "overwritten": overwritten,
+        "skipped": plan.skipped,
+        "warnings": plan.warnings,
+    }
+    return {
+        "id": plan_id,
+        "written": len(plan.writes),
+        "changed": len(plan.changed),
+        "shielded": len(shielded),
+        "invalid": _struck(plan, "invalid"),
+        "incomplete": _struck(plan, "missing"),
+        "edits": [
+            {**edit, "count": len(edit["targets"]), "targets": edit["targets"][:most]} for edit in paging.of(edits)
+        ],
+        "differences": [_difference(key, names, most) for key, names in _largest_first(differences, paging)],
+        "changed_servers": paging.of(plan.changed),
+        "shields": [
+            {"variable": variable, "layer": layer, "count": len(names), "servers": names[:most]}
+            for (variable, layer), names in _largest_first(plan.shielded, paging)
+        ],
+        "shielded_servers": paging.of(shielded),
+        "problems": [
+            {"variable": name, "kind": kind, "message": message, "count": len(keys), "targets": keys[:most]}
+            for (name, kind, message), keys in _largest_first(plan.problems, paging)
+        ],
+        "removed": paging.of(removed),
+        "overwritten": paging.of(overwritten),
+        "skipped": [fault_document(fault) for fault in paging.of(plan.skipped)],
+        "warnings": [fault_document(fault) for fault in paging.of(plan.warnings)],
+        "totals": {name: len(items) for name, items in lists.items()},
+    }
+
+
+def _largest_first(groups: Mapping[Any, list[str]], paging: Paging) -> list[tuple[Any, list[str]]]:
+    ordered = sorted(groups.items(), key=lambda group: (-len(group[1]), group[0][0], min(group[1])))
+    return [(key, sorted(names)) for key, names in paging.of(ordered)]
+
+
+def _struck(plan: Plan, kind: str) -> int:
+    keys = {key for problem, struck in plan.problems.items() if problem.kind == kind for key in struck}
+    return sum(key.startswith("server/") for key in keys)
+
+
+def _difference(key: tuple[str, Any, Any], servers: list[str], most: int) -> documents.Difference:
+    name, before, after = key
+    kind: Any = "generated" if after is Blank.RANDOM else "goes" if after is Blank.ABSENT else "changes"
+    return {
+        "variable": name,
+        "kind": "appears" if before is Blank.ABSENT and kind == "changes" else kind,
+        "before": None if isinstance(before, Blank) else before,
+        "after": None if isinstance(after, Blank) else after,
+        "count": len(servers),
+        "servers": servers[:most],
+    }
+
+
+def _edits(
+    plan: Plan, shown: Any
+) -> tuple[list[documents.Edit], list[documents.LostOverride], list[documents.LostOverride]]:
+    """Servers that are given the same thing share one edit, whatever they had before."""
+    edits: dict[object, documents.Edit] = {}
+    removed: list[documents.LostOverride] = []
+    overwritten: list[documents.LostOverride] = []
+    for write in sorted(plan.writes, key=lambda each: (each.layer.kind == "server", each.layer.key)):
+        key, kind = write.layer.key, write.layer.kind
+        for action, name, before, after in _steps(write, shown, len(plan.writes) <= _FEW_WRITES):
+            alike = key if kind != "server" and name is not None else kind
+            identity = action, name, alike, orjson.dumps(after)
+            edit = edits.get(identity)
+            if edit is None:
+                edits[identity] = {
+                    "action": action,
+                    "name": name,
+                    "before": before,
+                    "after": after,
+                    "count": 0,
+                    "targets": [key],
+                }
+            else:
+                edit["targets"].append(key)
+                if edit["before"] != before:
+                    edit["before"] = _VARIOUS
+            had = write.before and write.before.entries.get(name or "")
+            if had and not had.generated and name and (action == "reset" or (action == "set" and kind == "server")):
+                (removed if action == "reset" else overwritten).append(
+                    {"target": key, "variable": name, "value": before}
+                )
+    return list(edits.values()), removed, overwritten
+
+
+def _steps(write: Write, shown: Any, detailed: bool) -> Iterator[tuple[Any, str | None, Any, Any]]:
+    before, after = write
+    if before is None or after is None:
+        yield "create" if after else "delete", None, None, None
+    if after is None or (before is None and not detailed):
+        return
+    if before is None or before.definition is not after.definition:
+        old, new = _fields(before.definition) if before else {}, _fields(after.definition)
+        for field in old | new:
+            if old.get(field) != new.get(field) and (before or field != "name"):
+                yield "define", field, old.get(field), new.get(field)
+    held = before.entries if before else {}
+    for name in sorted(differing(held, after.entries)):
+        yield from _entry_steps(name, held.get(name), after.entries.get(name), partial(shown, name))
+    for name in sorted(differing(before.probed if before else {}, after.probed)):
+        yield "probe", name, None, shown(name, after.probed[name].value) if name in after.probed else None
+
+
+def _entry_steps(name: str, old: Entry | None, new: Entry | None, shown: Any) -> Iterator[tuple[str, str, Any, Any]]:
+    before = old and stored_value(old, shown)
+    if new is None:
+        yield "reset", name, before, None
+        return
+    if new.frozen and not (old and old.frozen):
+        yield "freeze", name, before, shown(new.value)
+    elif new.generated:
+        yield "generate", name, before, None
+    elif old is None or msgspec.structs.replace(old, locked=new.locked) != new:
+        yield "set" if new.add is None else "extend", name, before, stored_value(new, shown)
+    if new.locked != bool(old and old.locked):
+        yield "lock" if new.locked else "unlock", name, None, None
+
+
+def _fields(definition: Definition) -> dict[str, Any]:
+    fields: dict[str, Any] = msgspec.to_builtins(definition)
+    fields.pop("type")
+    fields.pop("digest", None)
+    for field in ("dictionaries", "patches"):
+        fields |= {f"file {each['name']}": each["digest"][:12] for each in fields.get(field, ())}
+        if field in fields:
+            fields[field] = [each["name"] for each in fields[field]]
+    return fields | {f"tag {key}": value for key, value in fields.pop("tags", {}).items()}

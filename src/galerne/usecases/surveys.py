@@ -1,0 +1,129 @@
+"""Questions about many layers at once: overrides, the spread of a variable, problems, and what could be tidied."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+from galerne import documents
+from galerne.access import policy
+from galerne.engine.changes import tidying
+from galerne.engine.layers import Layer
+from galerne.engine.selection import check_variable
+from galerne.engine.values import Value
+from galerne.errors import InvalidError, did_you_mean
+from galerne.usecases.caller import Caller
+from galerne.usecases.sources import SourceBook, stored_value
+from galerne.usecases.things import problems_of, seen
+
+_SAMPLE = 20
+
+
+def overrides(
+    caller: Caller, name: str, variable: str | None = None, offset: int = 0, limit: int = 10_000
+) -> documents.Overrides:
+    """What the descendants of a variant store for its variables. Force would remove exactly these."""
+    found = list(overriding(caller, caller.find(f"variant/{name}"), variable))
+    page = found[offset : offset + limit]
+    book = SourceBook(caller.configuration.history, revisions={layer.entries[each].revision for layer, each in page})
+    return {
+        "total": len(found),
+        "overrides": [
+            {
+                "target": layer.key,
+                "variable": each,
+                "value": stored_value(layer.entries[each], partial(caller.fleet.secrets.shown, each)),
+                "source": book.stored(layer, layer.entries[each]),
+            }
+            for layer, each in page
+        ],
+    }
+
+
+def overriding(caller: Caller, variant: Layer, variable: str | None = None) -> Iterator[tuple[Layer, str]]:
+    fleet = caller.fleet
+    names = fleet.program(variant).names
+    if variable is not None:
+        if variable not in names:
+            raise InvalidError(f"{variant.key} has no variable {variable[:140]!r}{did_you_mean(variable, names)}")
+        names = frozenset([variable])
+    for layer in (*seen(caller, "variant"), *seen(caller, "server")):
+        if layer is not variant and (held := names.intersection(layer.entries)):
+            below = variant.key in fleet.hierarchy.stack(layer.definition)
+            for name in sorted(held) if below else ():
+                if not (layer.entries[name].generated or layer.entries[name].frozen):
+                    yield layer, name
+
+
+def spread(caller: Caller, variable: str, selectors: Sequence[str] = (), limit: int = 100) -> documents.Spread:
+    """Secrets are grouped once masked, so it does not tell which servers share one."""
+    servers, fleet = caller.select(selectors), caller.fleet
+    check_variable(fleet, variable)
+    resolver = fleet.shared.resolver_for([variable])
+    groups: dict[tuple[Value, bool], tuple[list[str], Counter[tuple[str, str | None]]]] = {}
+    for server in servers:
+        resolution = resolver.resolve(server)
+        if variable in resolution.program.names:
+            cell = resolution.cell(variable)
+            key = fleet.secrets.shown(variable, cell.value), cell.basis == "disabled"
+            names, sources = groups.get(key) or groups.setdefault(key, ([], Counter()))
+            names.append(server.name)
+            sources[cell.kind, cell.layer.name if cell.layer and cell.layer is not server else None] += 1
+    return {
+        "variable": variable,
+        "revision": fleet.revision,
+        "total": len(servers),
+        "lacking": len(servers) - sum(len(names) for names, _ in groups.values()),
+        "distinct": len(groups),
+        "values": [
+            {
+                "value": value,
+                "disabled": disabled,
+                "count": len(names),
+                "servers": names[:_SAMPLE],
+                "sources": [
+                    {"kind": kind, "name": name, "count": n} for (kind, name), n in sources.most_common(_SAMPLE)
+                ],
+            }
+            for (value, disabled), (names, sources) in sorted(groups.items(), key=lambda each: -len(each[1][0]))[:limit]
+        ],
+    }
+
+
+def problems(caller: Caller, selectors: Sequence[str] = (), offset: int = 0, limit: int = 1000) -> documents.Problems:
+    """The servers that are not ok or that hold orphans, and the model updates that wait for an operator."""
+    servers, fleet = caller.select(selectors), caller.fleet
+    troubled = [
+        server
+        for server in servers
+        if fleet.summary(server).status != "ok" or not fleet.program(server).names.issuperset(server.entries)
+    ]
+    held = caller.configuration.adoption.held() if policy.holds(caller.principal, "viewer") else []
+    return {
+        "revision": fleet.revision,
+        "total": len(troubled),
+        "servers": [
+            {"name": server.name, "status": fleet.summary(server).status, "problems": problems_of(caller, server)}
+            for server in troubled[offset : offset + limit]
+        ],
+        "held": [{"id": h.id, "model": h.model, "author": h.author, "time": h.time, "reason": h.reason} for h in held],
+    }
+
+
+def tidy(caller: Caller) -> documents.Tidying:
+    caller.require("editor", scoped=True)
+    proposals = tidying.tidy(caller.fleet, caller.configuration.committer.world(), caller.rights.edits)
+    return {
+        "revision": caller.fleet.revision,
+        "proposals": [
+            {
+                "reason": each.reason,
+                "variable": each.variable,
+                "variant": each.variant,
+                "value": each.value,
+                "count": len(each.layers),
+                "targets": each.layers[:_SAMPLE],
+            }
+            for each in proposals
+        ],
+        "operations": [each.model_dump(mode="json", exclude_unset=True) for each in tidying.operations_for(proposals)],
+    }

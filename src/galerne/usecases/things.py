@@ -1,0 +1,160 @@
+"""Servers, variants and groups as they are defined."""
+
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Sequence
+from importlib.metadata import version
+
+from galerne import documents
+from galerne.access.grants import format_grant
+from galerne.engine.definitions import Group, Variant
+from galerne.engine.layers import Layer
+from galerne.engine.selection import check_variable
+from galerne.usecases.caller import Caller
+from galerne.usecases.sources import orphans, problem_document
+
+
+def overview(caller: Caller) -> documents.Overview:
+    caller.require("viewer", scoped=True)
+    fleet, visible = caller.fleet, caller.rights.visible
+    return {
+        "version": version("galerne"),
+        "revision": fleet.revision,
+        "user": caller.principal.name,
+        "grants": [format_grant(grant) for grant in caller.principal.grants],
+        "models": len(fleet.hierarchy.models),
+        "variants": len(seen(caller, "variant") if visible else fleet.hierarchy.variants),
+        "groups": len(seen(caller, "group")),
+        "servers": len(seen(caller, "server") if visible else fleet.order),
+    }
+
+
+def seen(caller: Caller, kind: str) -> list[Layer]:
+    caller.require("viewer", scoped=True)
+    return list(filter(caller.rights.visible, caller.fleet.all(kind)))
+
+
+def servers(
+    caller: Caller, selectors: Sequence[str] = (), show: Sequence[str] = (), after: str | None = None, limit: int = 1000
+) -> documents.Servers:
+    caller.require("viewer", scoped=True)
+    fleet = caller.fleet
+    for name in show:
+        check_variable(fleet, name)
+    everyone = caller.rights.visible is None and list(selectors) in ([], ["all"])
+    names = fleet.order if everyone else [layer.name for layer in caller.select(selectors)]
+    page, following = _page(names, after, limit)
+    resolver = fleet.shared.resolver_for(show)
+    listed = []
+    for layer in map(fleet.servers.__getitem__, page):
+        listed.append(_server(caller, layer))
+        if show:
+            values = resolver.resolve(layer).values
+            listed[-1]["values"] = {name: fleet.secrets.shown(name, values[name]) for name in show if name in values}
+    return {"revision": fleet.revision, "total": len(names), "servers": listed, "next": following}
+
+
+def server(caller: Caller, name: str) -> documents.ServerDetails:
+    layer, hierarchy = caller.find(f"server/{name}"), caller.fleet.hierarchy
+    return {
+        **_server(caller, layer),
+        "lineage": list(hierarchy.server_lineage(layer.server)),
+        "groups": hierarchy.groups_of(layer.server),
+        "release": hierarchy.release(layer.server.model),
+        "problems": problems_of(caller, layer),
+    }
+
+
+def problems_of(caller: Caller, layer: Layer) -> list[documents.Problem]:
+    """Invalid and missing values, warnings, and orphans."""
+    resolution = caller.fleet.resolve(layer)
+    message = "its stored value applies to no variable of the model; reset it, or keep it for when the variable returns"
+    stray: list[documents.Problem] = [
+        {"variable": name, "kind": "orphan", "message": message} for name in orphans(layer, resolution)
+    ]
+    return [problem_document(problem) for problem in resolution.all_problems()] + stray
+
+
+def variants(caller: Caller, after: str | None = None, limit: int = 1000) -> documents.Variants:
+    layers = {layer.name: layer for layer in seen(caller, "variant")}
+    page, following = _page(list(layers), after, limit)
+    heirs = _heirs(caller)
+    return {
+        "total": len(layers),
+        "variants": [_variant(caller, layers[name], heirs) for name in page],
+        "next": following,
+    }
+
+
+def variant(caller: Caller, name: str) -> documents.Variant:
+    return _variant(caller, caller.find(f"variant/{name}"), _heirs(caller))
+
+
+def groups(caller: Caller) -> documents.Groups:
+    members = seen(caller, "server")
+    return {"groups": [_group(caller, layer, members) for layer in seen(caller, "group")]}
+
+
+def group(caller: Caller, name: str) -> documents.Group:
+    return _group(caller, caller.find(f"group/{name}"), seen(caller, "server"))
+
+
+def _page(names: Sequence[str], after: str | None, limit: int) -> tuple[Sequence[str], str | None]:
+    start = 0 if after is None else bisect_right(names, after)
+    page = names[start : start + limit]
+    return page, page[-1] if page and start + limit < len(names) else None
+
+
+def _server(caller: Caller, layer: Layer) -> documents.Server:
+    definition = layer.server
+    return {
+        "id": definition.id,
+        "name": definition.name,
+        "model": definition.model,
+        "status": caller.fleet.summary(layer).status,
+        "variants": list(definition.variants),
+        "tags": definition.tags,
+        "description": definition.description,
+        "overrides": sum(not entry.generated for entry in layer.entries.values()),
+    }
+
+
+def _heirs(caller: Caller) -> Counter[str]:
+    lineage = caller.fleet.hierarchy.server_lineage
+    heirs: Counter[str] = Counter()
+    for names, count in Counter(lineage(layer.server) for layer in seen(caller, "server")).items():
+        heirs.update(dict.fromkeys(names, count))
+    return heirs
+
+
+def _variant(caller: Caller, layer: Layer, heirs: Counter[str]) -> documents.Variant:
+    definition = layer.definition
+    assert isinstance(definition, Variant)
+    return {
+        "name": definition.name,
+        "model": definition.model,
+        "parents": list(definition.parents),
+        "lineage": list(caller.fleet.hierarchy.lineage(definition.name)),
+        "own": definition.name == definition.model,
+        "description": definition.description,
+        "values": len(layer.entries),
+        "locked": sorted(name for name, entry in layer.entries.items() if entry.locked),
+        "servers": heirs[definition.name],
+    }
+
+
+def _group(caller: Caller, layer: Layer, candidates: Sequence[Layer]) -> documents.Group:
+    definition = layer.definition
+    assert isinstance(definition, Group)
+    holds = caller.fleet.hierarchy.membership[definition.name]
+    members = {each.name for each in candidates if holds(each.server)}
+    return {
+        "name": definition.name,
+        "selector": definition.selector,
+        "members": [name for name in definition.members if name in members],
+        "model": definition.model,
+        "priority": definition.priority,
+        "description": definition.description,
+        "values": len(layer.entries),
+        "servers": len(members),
+    }
