@@ -1,0 +1,106 @@
+"""Values, their sources and their explanations."""
+
+from typing import Any, Literal, NotRequired
+
+from typing_extensions import TypedDict
+
+Status = Literal["ok", "incomplete", "invalid"]
+
+
+class Problem(TypedDict):
+    variable: str
+    kind: Literal["invalid", "missing", "warning", "orphan"]
+    message: str
+
+
+class Placement(TypedDict):
+    id: int | None
+    model: str
+    release: str | None
+    models: list[str]
+    """Its model and that model's ancestors."""
+    lineage: list[str]
+    groups: list[str]
+    tags: dict[str, str]
+
+
+class Values(TypedDict):
+    name: str
+    revision: int
+    status: Status
+    problems: list[Problem]
+    warnings: list[Problem]
+    masked: list[str]
+    """The secrets for which `values` holds a mask."""
+    values: dict[str, Any]
+    placement: NotRequired[Placement]
+
+
+class Source(TypedDict):
+    kind: Literal["server", "batch", "generated", "group", "variant", "calculation", "probe", "default", "disabled"]
+    name: str | None
+    """The layer's name, or the function's."""
+    revision: int | None
+    author: str | None
+    time: str | None
+    message: str | None
+    selector: str | None
+    locked: bool
+
+
+class Origin(TypedDict):
+    model: str
+    dictionary: str
+    line: int
+
+
+class Sourced(TypedDict):
+    value: Any
+    source: Source
+
+
+class Explanation(Sourced):
+    variable: str
+    type: str
+    description: str
+    secret: bool
+    overrides: bool
+    """This very layer stores the value, in place of what it would inherit."""
+    note: str | None
+    """Why it is disabled, null, awaited or decided by the dictionary."""
+    defined_by: Origin
+    redefined_by: list[Origin]
+    calculated_by: Origin | None
+    shadowed: list[Sourced]
+    items: list[Sourced]
+    """For an extended list, each item; for a column of a table, each cell."""
+    problems: list[Problem]
+    inputs: list["Explanation"]
+
+
+class Sources(TypedDict):
+    name: str
+    revision: int
+    status: Status
+    problems: list[Problem]
+    warnings: list[Problem]
+    variables: dict[str, Sourced]
+    """In display order, disabled ones included."""
+    orphans: dict[str, Sourced]
+
+
+class Component(TypedDict):
+    kind: str
+    name: str
+    model: str
+    active: bool
+    reason: str | None
+    dictionary: str | None
+    container: str | None
+    attributes: dict[str, str]
+
+
+class Components(TypedDict):
+    name: str
+    revision: int
+    components: list[Component]
