@@ -6,7 +6,7 @@ from typing import Any
 from fastapi import FastAPI
 from fastapi.openapi.utils import get_openapi
 
-from galerne.api import changes, drafts, journal, problems, reports, things, values
+from galerne.api import changes, deliveries, drafts, journal, problems, reports, things, values
 from galerne.api.routing import PREFIX, Json
 from galerne.api.waiting import Revisions
 from galerne.usecases.caller import Parts
@@ -17,6 +17,7 @@ ROUTERS = (
     changes.routes,
     drafts.routes,
     reports.routes,
+    deliveries.routes,
     journal.routes,
 )
 

@@ -1,0 +1,41 @@
+"""The outcome of the machines' pulls."""
+
+from typing import Annotated
+
+from fastapi import Query
+from pydantic import Field
+
+from galerne.api.routing import Json, Limit, Offset, Selectors, Who, router
+from galerne.documents.deliveries import Deliveries, Delivery, DeliveryState, PullOutcome
+from galerne.engine.limits import MAX_INTEGER
+from galerne.engine.operations import Strict
+from galerne.usecases import deliveries
+
+routes = router("Deliveries")
+
+
+class Pull(Strict):
+    outcome: PullOutcome
+    etag: str | None = Field(
+        None, pattern="^[!-~]{1,200}$", description="Of the values that the machine holds"
+    )
+    revision: int | None = Field(None, ge=1, le=MAX_INTEGER, description="The revision at which it got them")
+    exit_status: int | None = Field(None, ge=-255, le=255, description="Of the command that failed")
+
+
+@routes.post("/servers/{name}/deliveries", response_model=Delivery)
+def post_delivery(caller: Who, name: str, pull: Pull) -> Json:
+    """Says how a pull ended. Only the last one is kept, and it makes no revision."""
+    return Json(deliveries.record(caller, name, pull.outcome, pull.etag, pull.revision, pull.exit_status))
+
+
+@routes.get("/deliveries", response_model=Deliveries)
+def list_deliveries(
+    caller: Who,
+    selector: Selectors = None,
+    state: Annotated[list[DeliveryState] | None, Query(description="Lists only the servers in these states")] = None,
+    offset: Offset = 0,
+    limit: Limit = 1000,
+) -> Json:
+    """Who is up to date, who is behind, and who failed."""
+    return Json(deliveries.deliveries(caller, selector or (), state or (), offset, limit))
