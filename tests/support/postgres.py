@@ -21,7 +21,8 @@ class Postgres:
 
     password = "private-database-password"
 
-    def __init__(self):
+    def __init__(self, durable=False):
+        self._fsync = "fsync=on" if durable else "fsync=off"
         installed = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
         self.programs = Path(program("initdb", *installed)).resolve().parent
         self.port = free_port()
@@ -50,7 +51,7 @@ class Postgres:
 
     def start(self):
         # Without fsync a commit still survives the death of the process, which is all that tests can cause.
-        settings = ["listen_addresses=127.0.0.1", f"port={self.port}", "unix_socket_directories=", "fsync=off"]
+        settings = ["listen_addresses=127.0.0.1", f"port={self.port}", "unix_socket_directories=", self._fsync]
         settings += ["shared_buffers=32MB", "dynamic_shared_memory_type=mmap", "max_connections=200"]
         command = [self.programs / "postgres", "-D", "data", *(part for one in settings for part in ("-c", one))]
 
