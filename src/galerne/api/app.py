@@ -6,7 +6,7 @@ from typing import Any
 from fastapi import FastAPI
 from fastapi.openapi.utils import get_openapi
 
-from galerne.api import changes, deliveries, drafts, journal, problems, reports, things, values
+from galerne.api import changes, deliveries, drafts, files, journal, problems, reports, things, values
 from galerne.api.routing import PREFIX, Json
 from galerne.api.waiting import Revisions
 from galerne.usecases.caller import Parts
@@ -18,6 +18,7 @@ ROUTERS = (
     drafts.routes,
     reports.routes,
     deliveries.routes,
+    files.routes,
     journal.routes,
 )
 

@@ -1,0 +1,82 @@
+"""One server's configuration, as the file that its machine reads."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+
+from galerne.creole.eol_writer import stored_values, write_eol
+from galerne.documents.files import FileFormat
+from galerne.engine.fleet import Fleet
+from galerne.engine.layers import Layer
+from galerne.engine.resolution import Resolution, Status
+from galerne.engine.values import Value
+from galerne.errors import InvalidError, some
+from galerne.formats.value_files import write_json, write_shell, write_yaml
+from galerne.usecases import values
+from galerne.usecases.caller import Caller
+
+_WRITERS = {"json": write_json, "yaml": write_yaml, "shell": write_shell}
+
+
+@dataclass(frozen=True)
+class ServerFile:
+    content: bytes | None
+    """None when the caller already has this ETag."""
+    etag: str
+    values_etag: str
+    revision: int
+    status: Status
+    withheld: list[str]
+    """The secrets that were left out, on request."""
+
+
+def read(
+    caller: Caller,
+    name: str,
+    format: FileFormat,
+    at: str | None = None,
+    reveal: bool | None = None,
+    known: Sequence[str] = (),
+) -> ServerFile:
+    """A machine gets its secrets. Anyone else must ask for them, or ask for a file without them."""
+    fleet, server = caller.find_at(f"server/{name}", at, own_machine=True)
+    if reveal is None and caller.principal.machine is not None:
+        reveal = True
+    resolution = fleet.resolve(server)
+    secrets = secrets_in(fleet, resolution, format)
+    require_choice(secrets, reveal, server.key)
+    withheld = [] if reveal else secrets
+    content = render(fleet, server, resolution, format, withheld).encode()
+    tag = caller.parts.vault.digest("file", content)
+    if reveal:
+        caller.reveal(fleet, [server], () if tag in known else secrets)
+    values_tag = values.etag(caller, fleet, server, resolution)
+    return ServerFile(None if tag in known else content, tag, values_tag, fleet.revision, resolution.status, withheld)
+
+
+def require_choice(secrets: Sequence[str], reveal: bool | None, subject: str) -> None:
+    if secrets and reveal is None:
+        raise InvalidError(
+            f"{subject} has secrets ({some(secrets)}), and a file never holds a mask in their place. Ask for them "
+            "(--reveal, reveal=true), or for a file without them (--no-reveal, reveal=false)"
+        )
+
+
+def secrets_in(fleet: Fleet, resolution: Resolution, format: str) -> list[str]:
+    """The secrets that the whole file would show."""
+    held: Mapping[str, Value] = resolution.values
+    if format == "eol":
+        held = {name: stored.value for name, stored in stored_values(resolution).items()}
+    return sorted(name for name in fleet.secrets.names if _says_something(held.get(name)))
+
+
+def render(fleet: Fleet, server: Layer, resolution: Resolution, format: str, without: Collection[str]) -> str:
+    if format == "eol":
+        stored = {name: each for name, each in stored_values(resolution).items() if name not in without}
+        return write_eol(stored, resolution, fleet.hierarchy.release(server.server.model))
+    effective = resolution.values
+    names = resolution.program.schema.variables
+    return _WRITERS[format]({name: effective[name] for name in names if name in effective and name not in without})
+
+
+def _says_something(value: Value) -> bool:
+    return any(map(_says_something, value)) if isinstance(value, tuple) else value not in (None, "")
