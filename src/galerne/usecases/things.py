@@ -35,7 +35,12 @@ def seen(caller: Caller, kind: str) -> list[Layer]:
 
 
 def servers(
-    caller: Caller, selectors: Sequence[str] = (), show: Sequence[str] = (), after: str | None = None, limit: int = 1000
+    caller: Caller,
+    selectors: Sequence[str] = (),
+    show: Sequence[str] = (),
+    after: str | None = None,
+    limit: int = 1000,
+    offset: int = 0,
 ) -> documents.Servers:
     caller.require("viewer", scoped=True)
     fleet = caller.fleet
@@ -43,7 +48,7 @@ def servers(
         check_variable(fleet, name)
     everyone = caller.rights.visible is None and list(selectors) in ([], ["all"])
     names = fleet.order if everyone else [layer.name for layer in caller.select(selectors)]
-    page, following = _page(names, after, limit)
+    page, following = _page(names, after, limit, offset)
     resolver = fleet.shared.resolver_for(show)
     listed = []
     for layer in map(fleet.servers.__getitem__, page):
@@ -99,8 +104,8 @@ def group(caller: Caller, name: str) -> documents.Group:
     return _group(caller, caller.find(f"group/{name}"), seen(caller, "server"))
 
 
-def _page(names: Sequence[str], after: str | None, limit: int) -> tuple[Sequence[str], str | None]:
-    start = 0 if after is None else bisect_right(names, after)
+def _page(names: Sequence[str], after: str | None, limit: int, offset: int = 0) -> tuple[Sequence[str], str | None]:
+    start = offset + (0 if after is None else bisect_right(names, after))
     page = names[start : start + limit]
     return page, page[-1] if page and start + limit < len(names) else None
 

@@ -1,0 +1,74 @@
+"""What a form may offer: the names that exist, and the actions that the caller may take."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from galerne.access import policy
+from galerne.engine.layers import KINDS
+from galerne.engine.schema import Variable
+from galerne.engine.selection import check_variable
+from galerne.usecases.caller import Caller
+from galerne.usecases.things import seen
+
+
+@dataclass(frozen=True)
+class Abilities:
+    """Over some part of the fleet at least."""
+
+    edit: bool
+    edit_all: bool
+    maintain: bool
+    create: frozenset[str]
+
+
+@dataclass(frozen=True)
+class Actions:
+    """On one thing."""
+
+    edit: bool
+    redefine: bool
+
+
+@dataclass(frozen=True)
+class Declaration:
+    variable: Variable
+    secret: bool
+
+
+def abilities(caller: Caller) -> Abilities:
+    principal = caller.principal
+    return Abilities(
+        edit=policy.holds(principal, "editor", scoped=True),
+        edit_all=policy.holds(principal, "editor"),
+        maintain=policy.holds(principal, "maintainer"),
+        create=frozenset(filter(caller.rights.creates, KINDS)),
+    )
+
+
+def actions(caller: Caller, target: str) -> Actions:
+    layer = caller.find(target)
+    return Actions(caller.rights.edits(layer), caller.rights.redefines(layer))
+
+
+def editable(caller: Caller, servers: Sequence[str]) -> set[str]:
+    return {name for name in servers if caller.rights.edits(caller.find(f"server/{name}"))}
+
+
+def names(caller: Caller, kind: str) -> list[str]:
+    return [layer.name for layer in seen(caller, kind)]
+
+
+def variables(caller: Caller) -> dict[str, str]:
+    """The variables of all the models, by name, with their descriptions."""
+    caller.require("viewer", scoped=True)
+    schemas = (program.schema for program in caller.fleet.shared.programs.values())
+    return dict(sorted({name: each.description for s in schemas for name, each in s.variables.items()}.items()))
+
+
+def declaration(caller: Caller, name: str, selectors: Sequence[str]) -> Declaration:
+    """As the first selected server that has the variable declares it: two models may declare one name differently."""
+    fleet = caller.fleet
+    models = dict.fromkeys(server.server.model for server in caller.select(selectors))
+    check_variable(fleet, name)
+    schemas = (fleet.shared.programs[model].schema for model in (*models, *sorted(fleet.shared.programs)))
+    return Declaration(next(s.variables[name] for s in schemas if name in s.variables), name in fleet.secrets)
