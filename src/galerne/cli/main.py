@@ -1,39 +1,62 @@
-"""The entry point. Commands import what they need when they run, so that `--help` is quick."""
+"""The entry point, and the list of commands.
 
-import sys
-from pathlib import Path
-from typing import Annotated
+A command is `MODULE:NAME` in this package: a function, or a `typer.Typer` for one that has subcommands.
+`--help` imports every module to read its summary, so they import anything heavy inside their functions.
+"""
 
 import typer
 
-from galerne.errors import GalerneError
+from galerne.cli.root import Root
 
-app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+class Galerne(Root):
+    sections = (
+        (
+            "Read values",
+            {},
+        ),
+        (
+            "Change values",
+            {},
+        ),
+        (
+            "Models, variants, groups and servers",
+            {},
+        ),
+        (
+            "History",
+            {},
+        ),
+        (
+            "Machines and other tools",
+            {},
+        ),
+        (
+            "Run and administer",
+            {
+                "serve": "serving:serve",
+            },
+        ),
+    )
+
+
+app = typer.Typer(
+    cls=Galerne,
+    name="galerne",
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["--help", "-h"], "max_content_width": 110},
+)
 
 
 @app.callback()
 def galerne() -> None:
-    """A configuration server for fleets of machines."""
+    """A configuration server for fleets of machines.
 
-
-@app.command()
-def serve(
-    data: Annotated[Path | None, typer.Option(help="Folder of the database, the key and the Git repository.")] = None,
-    host: Annotated[str | None, typer.Option(help="Address to listen on; loopback by default.")] = None,
-    port: Annotated[int | None, typer.Option(min=0, max=65535, help="8470 by default; 0 takes a free one.")] = None,
-    services: Annotated[str | None, typer.Option(help="Some of models,configuration,journal,versioning.")] = None,
-) -> None:
-    """Run the server."""
-    from galerne.runtime import serving
-    from galerne.runtime.settings import Settings
-
-    chosen = tuple(name.strip() for name in services.split(",")) if services else None
-    serving.serve(Settings.from_environment(data=data, host=host, port=port, services=chosen))
+    Commands talk to GALERNE_URL with GALERNE_TOKEN, else to the server that runs on this machine.
+    """
 
 
 def main() -> None:
-    try:
-        app()
-    except GalerneError as error:
-        print(f"Error: {error}", file=sys.stderr)
-        sys.exit(1)
+    app(prog_name="galerne")

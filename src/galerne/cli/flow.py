@@ -1,0 +1,113 @@
+"""The one way in which commands write: show the plan, ask when that matters, and commit what was shown.
+
+```
+@writes
+def accept(update: str, write: Write) -> None:
+    write.run(partial(connect().accept_held, update))
+```
+"""
+
+import inspect
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial, wraps
+from typing import TYPE_CHECKING, Any, TextIO
+
+import typer
+
+from galerne.cli import output, plans
+from galerne.cli.options import AllowInvalid, DryRun, Full, Json, Message, PlanId, Yes
+from galerne.cli.output import Span, print_json, progress, say
+from galerne.cli.session import connect
+
+if TYPE_CHECKING:
+    from galerne.documents import Outcome, Plan
+
+Send = Callable[..., "Outcome"]
+"""A client method that lacks only its `ChangeOptions`."""
+
+
+@dataclass(frozen=True)
+class Write:
+    """The options of every command that writes."""
+
+    message: Message = ""
+    dry_run: DryRun = False
+    yes: Yes = False
+    plan_id: PlanId = None
+    allow_invalid: AllowInvalid = False
+    full: Full = False
+    as_json: Json = False
+
+    def change(self, operations: Sequence[Mapping[str, Any]], **fields: Any) -> "Outcome":
+        """`fields` are `base_revision` and `skip_missing`."""
+        return self.run(partial(connect().change, operations, **fields))
+
+    def run(self, send: Send) -> "Outcome":
+        """Prints the plan and what became of it. When nobody can be asked, the change is sent only once."""
+        send = partial(send, message=self.message, allow_invalid=self.allow_invalid, limit=plans.limit(self.full))
+        previewing = self.dry_run or (on_terminal() and not self.yes and not self.plan_id)
+        with progress("Planning" if previewing else "Writing"):
+            outcome = send(dry_run=previewing, plan_id=self.plan_id)
+        plan = outcome["plan"]
+        if not self.as_json:
+            self._show(plan, sys.stdout)
+        if previewing and not self.dry_run and plan["written"]:
+            if _reaches_several(plan):
+                if self.as_json or not sys.stdout.isatty():
+                    self._show(plan, sys.stderr)
+                confirm("Write this change?")
+            with progress("Writing"):
+                outcome = send(dry_run=False, plan_id=plan["id"])
+        self._conclude(outcome)
+        return outcome
+
+    def _show(self, plan: "Plan", stream: TextIO) -> None:
+        for line in plans.lines(plan, self.full):
+            output.write(stream, line)
+
+    def _conclude(self, outcome: "Outcome") -> None:
+        revision, plan = outcome["revision"], outcome["plan"]
+        if self.as_json:
+            print_json(outcome)
+        elif revision is not None:
+            say(Span(f"Revision {revision} is written.", "green"), f" To undo it: galerne revert {revision}")
+        elif plan["written"]:
+            say(f"Dry run: nothing was written. To write exactly this, replace --dry-run with --plan-id {plan['id']}")
+        else:
+            say("Nothing to change.")
+
+
+def writes(command: Callable[..., None]) -> Callable[..., None]:
+    """Gives a command the options of `Write`, gathered in its `write` parameter."""
+    shared = inspect.signature(Write).parameters
+    own = [each for each in inspect.signature(command).parameters.values() if each.name != "write"]
+    parameters = [each.replace(kind=each.KEYWORD_ONLY) for each in (*own, *shared.values())]
+
+    @wraps(command)
+    def gathering(**given: Any) -> None:
+        write = Write(**{name: given.pop(name) for name in shared})
+        command(**given, write=write)
+
+    gathering.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    gathering.__annotations__ = {each.name: each.annotation for each in parameters}
+    return gathering
+
+
+def on_terminal() -> bool:
+    return sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
+
+
+def confirm(question: str) -> None:
+    """Anything but yes ends the command, with exit code 1."""
+    sys.stdout.flush()
+    sys.stderr.write(f"{output.printable(question)} [y/N] ")
+    sys.stderr.flush()
+    if sys.stdin.buffer.readline().strip().lower() not in (b"y", b"yes"):
+        raise typer.Abort
+
+
+def _reaches_several(plan: "Plan") -> bool:
+    written = {target for edit in plan["edits"] for target in edit["targets"] if target.startswith("server/")}
+    return plan["changed"] + plan["shielded"] > 1 or len(written) > 1

@@ -1,0 +1,186 @@
+"""Everything that commands print. Text is always escaped and never read as markup; only a `Span` has a style."""
+
+import json
+import os
+import shutil
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, Literal, NamedTuple, TextIO, TypeAlias
+
+import typer
+
+Style: TypeAlias = Literal["", "bold", "dim", "red", "green", "yellow", "cyan"]
+
+
+class Span(NamedTuple):
+    text: str
+    style: Style = ""
+
+
+Part: TypeAlias = str | Span
+Line: TypeAlias = list[Part]
+
+_IN_ASCII = str.maketrans({"→": "->", "…": "...", "├": "|", "└": "`", "│": "|", "─": "-"})
+_NARROWEST_COLUMN = 12
+_GAP = "  "
+
+
+def say(*parts: Part) -> None:
+    """One line of the result, on stdout."""
+    write(sys.stdout, parts)
+
+
+def tell(*parts: Part) -> None:
+    """One line beside the result, on stderr: a warning, a hint, a count."""
+    write(sys.stderr, parts)
+
+
+def say_all(lines: Iterable[Sequence[Part]]) -> None:
+    for line in lines:
+        write(sys.stdout, line)
+
+
+def write(stream: TextIO, parts: Sequence[Part]) -> None:
+    if stream is sys.stderr:
+        sys.stdout.flush()
+    coloured = stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    spans = (part if isinstance(part, Span) else Span(part) for part in parts)
+    text = "".join(_styled(printable(span.text), span.style if coloured else "") for span in spans).rstrip(" ")
+    stream.write((text if _is_utf8(stream) else text.translate(_IN_ASCII)) + "\n")
+
+
+def print_json(document: Any) -> None:
+    text = json.dumps(document, indent=2, ensure_ascii=not _is_utf8(sys.stdout))
+    if not text.isascii() or "\x7f" in text:  # JSON lets through controls that a terminal would obey.
+        text = "\n".join(_printable_json(line) for line in text.split("\n"))
+    sys.stdout.write(text + "\n")
+
+
+def print_bytes(content: bytes) -> None:
+    """A file's content, untouched by the locale."""
+    sys.stdout.flush()
+    sys.stdout.buffer.write(content)
+
+
+def table(headers: Sequence[str], rows: Iterable[Sequence[Part]], *, indent: str = "", cut: bool = True) -> None:
+    """Aligned columns, a row a line. On a terminal, long cells are cut to fit; in a pipe, nothing is."""
+    width = shutil.get_terminal_size().columns - len(indent) if cut and sys.stdout.isatty() else None
+    heading = [[Span(header.upper(), "dim") for header in headers]] if headers else []
+    say_all([indent, *line] for line in columns([*heading, *rows], width))
+
+
+def fields(rows: Iterable[tuple[str, Part | None]]) -> None:
+    """Labels and their values; those with no value are left out."""
+    table((), [(Span(label, "dim"), value) for label, value in rows if value], cut=False)
+
+
+def columns(rows: Sequence[Sequence[Part]], width: int | None = None, widest: int = 60) -> list[Line]:
+    """A cell that is longer than `widest` pushes the rest of its own row, rather than widen every row."""
+    cells = [[_cell(part) for part in row] for row in rows]
+    sizes = [max(_length(cell.text) for cell in column) for column in zip(*cells, strict=True)]
+    if width is None:
+        sizes = [min(size, widest) for size in sizes]
+    else:  # The first column holds names, which are of no use when cut.
+        while sum(sizes) + len(_GAP) * (len(sizes) - 1) > width and max(sizes[1:], default=0) > _NARROWEST_COLUMN:
+            largest = sizes.index(max(sizes[1:]), 1)
+            sizes[largest] = min(sizes[largest] - 1, max(width, _NARROWEST_COLUMN))
+    lines: list[Line] = []
+    for row in cells:
+        line: Line = []
+        for cell, size in zip(row, sizes, strict=True):
+            text = cell.text if width is None else shortened(cell.text, size)
+            line += [Span(text, cell.style), " " * (size - _length(text)) + _GAP]
+        lines.append(line[:-1])
+    return lines
+
+
+def shown(value: Any) -> str:
+    """A value for people. Text is bare, unless it could be taken for something else."""
+    if isinstance(value, str):
+        plain = value and value == value.strip() and value.isprintable() and value[0] not in '["'
+        return value if plain and value != "null" else json.dumps(value, ensure_ascii=False)
+    if isinstance(value, list):
+        return f"[{', '.join(map(_shown_item, value))}]"
+    if isinstance(value, dict) and value.keys() == {"add", "remove"}:
+        return ", ".join(f"{side} {shown(items)}" for side, items in value.items() if items)
+    return json.dumps(value, ensure_ascii=False)
+
+
+def counted(count: int, noun: str) -> str:
+    """`1 server`, `9,312 servers`."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def named(names: Sequence[str], count: int, most: int = 5) -> str:
+    """`a, b and 12 more`, from the first names of a list of `count`."""
+    first = names[:most]
+    return ", ".join(first) + (f" and {count - len(first):,} more" if count > len(first) else "")
+
+
+def when(time: str) -> str:
+    """`2026-03-01 14:05:09Z`, which --at, --since and --until read back."""
+    return f"{time[:10]} {time[11:19]}Z"
+
+
+def shortened(text: str, size: int) -> str:
+    if _length(text) <= size:
+        return text
+    from rich.cells import set_cell_size
+
+    return set_cell_size(text, size - 1) + "…"
+
+
+def printable(text: str) -> str:
+    """Control characters, escapes and direction marks are spelt out."""
+    if text.isprintable():
+        return text
+    return "".join(each if each.isprintable() or each in "\xa0\u202f" else ascii(each)[1:-1] for each in text)
+
+
+@contextmanager
+def progress(doing: str) -> Iterator[None]:
+    """On a terminal, a spinner and the time spent, while the block runs. Print nothing inside it."""
+    if not sys.stderr.isatty():
+        yield
+        return
+    from rich.console import Console
+    from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+
+    parts = SpinnerColumn("line"), TextColumn("{task.description}", markup=False), TimeElapsedColumn()
+    with Progress(*parts, console=Console(stderr=True), transient=True, redirect_stdout=False) as spinner:
+        spinner.add_task(printable(doing), total=None)
+        yield
+
+
+def _shown_item(item: Any) -> str:
+    quoted = isinstance(item, str) and any(sign in item for sign in ",]")
+    return json.dumps(item, ensure_ascii=False) if quoted else shown(item)
+
+
+def _printable_json(line: str) -> str:
+    return line if line.isprintable() else "".join(c if c.isprintable() else json.dumps(c)[1:-1] for c in line)
+
+
+def _cell(part: Part) -> Span:
+    return Span(printable(part.text), part.style) if isinstance(part, Span) else Span(printable(part))
+
+
+def _length(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)
+
+
+def _styled(text: str, style: Style) -> str:
+    if not style or not text:
+        return text
+    if style in ("bold", "dim"):
+        return typer.style(text, bold=style == "bold" or None, dim=style == "dim" or None)
+    return typer.style(text, fg=style)
+
+
+def _is_utf8(stream: TextIO) -> bool:
+    return (stream.encoding or "").lower().replace("-", "") == "utf8"

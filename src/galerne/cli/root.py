@@ -1,0 +1,85 @@
+"""The root command: loads a command only when it is asked for, and turns every failure into a message."""
+
+import inspect
+import io
+import os
+import sys
+from collections.abc import Mapping, Sequence
+from importlib import import_module
+from itertools import takewhile
+from typing import Any, ClassVar
+
+import typer
+from typer.core import TyperGroup
+
+from galerne.cli import failures
+from galerne.errors import GalerneError, did_you_mean
+
+_BROKEN_PIPE = 141
+"""What a shell reports for a program that SIGPIPE ended."""
+
+
+class Root(TyperGroup):
+    sections: ClassVar[Sequence[tuple[str, Mapping[str, str]]]] = ()
+
+    def list_commands(self, ctx: Any) -> list[str]:
+        return [name for _, commands in self.sections for name in commands]
+
+    def get_command(self, ctx: Any, cmd_name: str) -> Any:
+        place = next((commands[cmd_name] for _, commands in self.sections if cmd_name in commands), None)
+        if place is None:
+            return None
+        found = _load(place)
+        holder = typer.Typer(add_completion=False, rich_markup_mode=None)
+        if isinstance(found, typer.Typer):
+            holder.add_typer(found, name=cmd_name, no_args_is_help=True)
+        else:
+            holder.command(cmd_name)(found)
+        return typer.main.get_group(holder).commands[cmd_name]
+
+    def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        known = self.list_commands(ctx)
+        if args[0] not in known and not ctx.resilient_parsing:
+            ctx.fail(f"There is no command {args[0]!r}{did_you_mean(args[0], known)}")
+        return super().resolve_command(ctx, args)
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        width = max(map(len, self.list_commands(ctx)))
+        for title, commands in self.sections:
+            if commands:
+                with formatter.section(title):
+                    formatter.write_dl([(name.ljust(width), _summary(place)) for name, place in commands.items()])
+
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            super().invoke(ctx)
+            sys.stdout.flush()
+        except BrokenPipeError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes again as it exits.
+            raise typer.Exit(_BROKEN_PIPE) from None
+
+    def main(self, args: Sequence[str] | None = None, *rest: Any, **options: Any) -> Any:
+        as_json = "--json" in takewhile(lambda word: word != "--", sys.argv[1:] if args is None else args)
+        for stream in (sys.stdout, sys.stderr):
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(errors="backslashreplace")
+        try:
+            code = super().main(args, *rest, **{**options, "standalone_mode": False})
+        except typer.Abort:
+            code = failures.report(GalerneError("Cancelled: nothing was written"), as_json)
+        except Exception as error:
+            if os.environ.get("GALERNE_DEBUG"):
+                raise
+            code = failures.report(error, as_json)
+        sys.exit(code or 0)
+
+
+def _load(place: str) -> Any:
+    module, _, name = place.partition(":")
+    return getattr(import_module(f"galerne.cli.{module}"), name)
+
+
+def _summary(place: str) -> str:
+    found = _load(place)
+    text = found.info.help if isinstance(found, typer.Typer) else inspect.getdoc(found)
+    return text.partition("\n")[0] if isinstance(text, str) else ""

@@ -1,0 +1,23 @@
+"""The Python client of Galerne's HTTP API.
+
+Methods return the typed documents of `galerne.documents`, and raise the errors of `galerne.errors`.
+"""
+
+from galerne.client.changes import ChangeMethods, ChangeOptions
+from galerne.client.connection import UnreachableError
+from galerne.client.drafts import DraftMethods
+from galerne.client.fleet import FleetMethods
+from galerne.client.reports import ReportMethods
+from galerne.client.values import Export, Reading, ValueMethods
+
+__all__ = ["ChangeOptions", "Client", "Export", "Reading", "UnreachableError"]
+
+
+class Client(
+    ValueMethods,
+    FleetMethods,
+    ChangeMethods,
+    DraftMethods,
+    ReportMethods,
+):
+    """`with Client() as galerne: galerne.values("gw-dijon")`. Threads may share one."""

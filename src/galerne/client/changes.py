@@ -1,0 +1,74 @@
+"""Changes and their history."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, TypedDict, Unpack, cast
+
+from galerne import documents
+from galerne.client.connection import Connection, segment
+from galerne.client.values import At, Selectors
+
+
+class ChangeOptions(TypedDict, total=False):
+    """What every write takes."""
+
+    message: str
+    dry_run: bool
+    plan_id: str | None
+    """Refuses the change if its effect is no longer the one of that preview."""
+    allow_invalid: bool
+    limit: int
+    """How many entries each list of the plan may hold."""
+
+
+class Writer(Connection):
+    def write(self, path: str, body: Mapping[str, Any], **options: Unpack[ChangeOptions]) -> documents.Outcome:
+        """Posts to any route that answers with a revision and a plan."""
+        limit = options.pop("limit", None)
+        return cast(documents.Outcome, self.post(path, {**body, **options}, limit=limit))
+
+
+class ChangeMethods(Writer):
+    def change(
+        self,
+        operations: Sequence[Mapping[str, Any]],
+        *,
+        base_revision: int | None = None,
+        skip_missing: bool = False,
+        **options: Unpack[ChangeOptions],
+    ) -> documents.Outcome:
+        """Writes the operations whole, as one revision: `{"op": "set", "target": "variant/amon", "values": {...}}`."""
+        body = {"operations": list(operations), "base_revision": base_revision, "skip_missing": skip_missing}
+        return self.write("/changes", body, **options)
+
+    def log(
+        self,
+        target: str | None = None,
+        *,
+        variable: str | None = None,
+        author: str | None = None,
+        since: str | None = None,
+        until: str | None = None,
+        before: int | None = None,
+        limit: int = 50,
+    ) -> documents.Log:
+        """Newest first. Give `next` as `before` for older ones."""
+        criteria = {"target": target, "variable": variable, "author": author, "since": since, "until": until}
+        return cast(documents.Log, self.get("/revisions", **criteria, before=before, limit=limit))
+
+    def revision(self, revision: int | str, *, limit: int = 100) -> documents.RevisionDetails:
+        return cast(documents.RevisionDetails, self.get(f"/revisions/{segment(revision)}", limit=limit))
+
+    def diff_revisions(
+        self, before: int | str, after: At = None, *, selector: Selectors = None, limit: int = 100
+    ) -> documents.RevisionsDiff:
+        """From one revision to another, by default the last."""
+        path = f"/revisions/{segment(before)}/diff"
+        return cast(documents.RevisionsDiff, self.get(path, to=after, selector=selector, limit=limit))
+
+    def diff(self, left: str, right: str | None = None, *, left_at: At = None, right_at: At = None) -> documents.Diff:
+        """Two layers, or one at two revisions. A server alone is compared with its first variant."""
+        return cast(documents.Diff, self.get("/diff", left=left, right=right, left_at=left_at, right_at=right_at))
+
+    def tidy(self) -> documents.Tidying:
+        """Proposes operations, and writes nothing."""
+        return cast(documents.Tidying, self.get("/tidy"))

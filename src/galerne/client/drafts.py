@@ -1,0 +1,31 @@
+"""Drafts: unsaved edits of one layer, with their editor's URL."""
+
+from collections.abc import Mapping
+from typing import Unpack, cast
+
+from galerne import documents
+from galerne.client.changes import ChangeOptions, Writer
+from galerne.client.connection import layer_path, segment
+
+
+class DraftMethods(Writer):
+    def open_draft(self, target: str) -> documents.Draft:
+        return cast(documents.Draft, self.post(f"{layer_path(target)}/drafts"))
+
+    def drafts(self) -> documents.Drafts:
+        """One's own drafts that hold something."""
+        return cast(documents.Drafts, self.get("/drafts"))
+
+    def draft(self, draft_id: str) -> documents.Draft:
+        return cast(documents.Draft, self.get(f"/drafts/{segment(draft_id)}"))
+
+    def edit_draft(self, draft_id: str, edits: Mapping[str, documents.DraftEdit | None]) -> documents.Draft:
+        """By variable; None drops an edit."""
+        response = self.request("PATCH", f"/drafts/{segment(draft_id)}", body={"edits": dict(edits)})
+        return cast(documents.Draft, self.document(response))
+
+    def save_draft(self, draft_id: str, **options: Unpack[ChangeOptions]) -> documents.Outcome:
+        return self.write(f"/drafts/{segment(draft_id)}/save", {}, **options)
+
+    def discard_draft(self, draft_id: str) -> None:
+        self.request("DELETE", f"/drafts/{segment(draft_id)}")
