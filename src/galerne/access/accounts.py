@@ -71,6 +71,12 @@ class Accounts:
                 users.change(conn, current, password_hash=password_hash)
                 return self.sessions.start(conn, current)
 
+    def verify(self, name: str, password: str, address: str | None) -> Principal:
+        """Like `sign_in`, for those who want a token rather than a session."""
+        session = self.sign_in(name, password, address)
+        self.sessions.sign_out(session.secret)
+        return session.principal
+
     def change_password(self, name: str, current: str, new: str, address: str | None) -> None:
         """For users themselves: it is throttled like a sign-in, and ends all their sessions."""
         with self._throttle.attempt(name, address):

@@ -24,9 +24,13 @@ def holds(principal: Principal, role: Role, scoped: bool = False, reveal: bool =
     return any(scoped or not grant.scoped for grant in _grants(principal, role, reveal))
 
 
-def require(principal: Principal, role: Role, scoped: bool = False, reveal: bool = False) -> None:
+def require_person(principal: Principal) -> None:
     if principal.machine is not None:
         raise ForbiddenError("A machine token only reads its own server's values and posts its own reports")
+
+
+def require(principal: Principal, role: Role, scoped: bool = False, reveal: bool = False) -> None:
+    require_person(principal)
     if not holds(principal, role, scoped, reveal):
         needed = f"the role {role}{' with the right to reveal secrets' if reveal else ''}"
         raise ForbiddenError(f"This needs {needed}{'' if scoped else ' over the whole fleet'}; ask an administrator")

@@ -1,6 +1,6 @@
 """Browser sessions, and the single-use links that open one."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from sqlalchemy import Connection, RowMapping
 
@@ -36,10 +36,10 @@ class Sessions:
             if conn.execute(credentials.delete().where(credentials.c.digest == digest("session", secret))).rowcount:
                 self._store.rights_changed(conn)
 
-    def issue_link(self, user: str, lifetime: timedelta = LINK_LIFETIME) -> str:
+    def issue_link(self, user: str, lifetime: timedelta = LINK_LIFETIME, horizon: datetime | None = None) -> str:
         """A code, safe in a URL, that `redeem_link` accepts once. It gives all of the user's grants."""
         with self._store.write() as conn:
-            return self._store.add(conn, "link", lifetime, user_key=users.require_enabled(conn, user)["key"])
+            return self._store.add(conn, "link", lifetime, horizon, user_key=users.require_enabled(conn, user)["key"])
 
     def redeem_link(self, code: str) -> Session:
         with self._store.db.read() as conn:  # A wrong code must not queue with the writers.
@@ -47,15 +47,15 @@ class Sessions:
         with self._store.write() as conn:
             link = self._store.valid_row(conn, "link", code)
             conn.execute(credentials.delete().where(credentials.c.digest == link["digest"]))
-            return self.start(conn, users.require(conn, link["name"]))
+            return self.start(conn, users.require(conn, link["name"]), link["horizon"] and moment(link["horizon"]))
 
-    def start(self, conn: Connection, user: RowMapping) -> Session:
+    def start(self, conn: Connection, user: RowMapping, horizon: datetime | None = None) -> Session:
         """The last step of every way to sign in, once the user has proved who they are."""
         now = self._store.now()
         conn.execute(
             credentials.delete().where(credentials.c.kind.in_(("session", "link")), credentials.c.expires <= now)
         )
         users.change(conn, user, last_sign_in=now)
-        secret = self._store.add(conn, "session", self._lifetime, user_key=user["key"])
+        secret = self._store.add(conn, "session", self._lifetime, horizon, user_key=user["key"])
         row = self._store.valid_row(conn, "session", secret)
         return Session(principal_of(row), moment(row["expires"]), secret)

@@ -12,7 +12,7 @@ from typing import Any, Literal
 from sqlalchemy import Connection, RowMapping, func, select
 
 from galerne.access.grants import narrowed
-from galerne.access.principals import Grant, Principal
+from galerne.access.principals import Credential, Grant, Principal
 from galerne.access.records import Clock
 from galerne.access.tables import credentials, users
 from galerne.errors import InvalidError, UnauthenticatedError
@@ -62,13 +62,17 @@ class Store:
     def rights_changed(self, conn: Connection) -> None:
         self.db.after_commit(conn, self._forget)
 
-    def add(self, conn: Connection, kind: Kind, lifetime: timedelta | None, **columns: Any) -> str:
-        """Stores a new credential and gives its secret."""
+    def add(
+        self, conn: Connection, kind: Kind, lifetime: timedelta | None, horizon: datetime | None = None, **columns: Any
+    ) -> str:
+        """Stores a new credential, which ends at the `horizon` if that comes first, and gives its secret."""
         if lifetime is not None and not timedelta(0) < lifetime <= LONGEST_LIFE:
             raise InvalidError(f"The lifetime of a {kind} must be more than zero, and at most 100 years")
         secret, now = PREFIXES[kind] + secrets.token_urlsafe(32), self.now()
         row = {"digest": digest(kind, secret), "id": secrets.token_hex(6), "kind": kind, "label": "", "reveal": True}
         expires = None if lifetime is None else now + lifetime.total_seconds()
+        if horizon:
+            expires, columns["horizon"] = min(expires or math.inf, horizon.timestamp()), horizon.timestamp()
         conn.execute(credentials.insert(), row | {"created": now, "expires": expires} | columns)
         return secret
 
@@ -119,6 +123,8 @@ def grants_of(row: RowMapping) -> tuple[Grant, ...]:
 
 
 def principal_of(row: RowMapping) -> Principal:
+    token_id, horizon = (row["id"], row["expires"]) if row["kind"] == "token" else (None, row["horizon"])
+    credential = Credential(token_id, row["role"], row["reveal"], horizon and moment(horizon))
     if row["machine"] is not None:
-        return Principal(f"machine:{row['label']}", machine=row["machine"])  # No user's name holds a colon.
-    return Principal(row["name"], narrowed(grants_of(row), row["role"], row["reveal"]))
+        return Principal(f"machine:{row['label']}", (), row["machine"], credential)  # No user's name holds a colon.
+    return Principal(row["name"], narrowed(grants_of(row), row["role"], row["reveal"]), None, credential)

@@ -43,4 +43,5 @@ credentials = Table(
     Column("reveal", Boolean, nullable=False),
     Column("created", Double, nullable=False),
     Column("expires", Double),
+    Column("horizon", Double),  # When the token that asked for this credential ends.
 )

@@ -1,7 +1,8 @@
 """API tokens, of users and of machines. Only their hashes are stored."""
 
-from collections.abc import Iterable, Sequence
-from datetime import timedelta
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime, timedelta
+from typing import Any
 
 from sqlalchemy import Connection, RowMapping
 
@@ -15,6 +16,8 @@ from galerne.errors import InvalidError, NotFoundError
 
 LIFETIME = timedelta(days=90)
 LONGEST_LABEL = 200
+UNKNOWN_ID = "No token has this id; the list of tokens shows their ids"
+"""It does not repeat the id, which may be the token itself, given by mistake."""
 
 _TOKENS = WITH_USER.where(credentials.c.kind == "token")
 
@@ -33,9 +36,10 @@ class Tokens:
         lifetime: timedelta | None = LIFETIME,
         role: Role | None = None,
         reveal: bool = True,
+        horizon: datetime | None = None,
     ) -> Issued:
         """A token that follows its user's current grants. `role` and `reveal` can only narrow them."""
-        limits = {"role": None if role is None else parse_role(role), "reveal": reveal}
+        limits = {"role": None if role is None else parse_role(role), "reveal": reveal, "horizon": horizon}
         with self._store.write() as conn:
             return self._issue(conn, label, lifetime, user_key=users.require_enabled(conn, user)["key"], **limits)
 
@@ -43,6 +47,13 @@ class Tokens:
         """Its principal has no grants, `machine=uid`, and the name `machine:LABEL`."""
         with self._store.write() as conn:
             return self._issue(conn, label, lifetime, machine=uid)
+
+    def issue_for_machines(
+        self, labels: Mapping[int, str], lifetime: timedelta | None, horizon: datetime | None = None
+    ) -> Sequence[Issued]:
+        """All or none, by their servers' `uid`."""
+        with self._store.write() as conn:
+            return [self._issue(conn, label, lifetime, machine=uid, horizon=horizon) for uid, label in labels.items()]
 
     def list(self, *, user: str | None = None, machine: int | None = None) -> Sequence[Token]:
         """Oldest first, expired ones included."""
@@ -59,7 +70,7 @@ class Tokens:
             return self._token(_require(conn, token_id))
 
     def identify(self, secret: str) -> Token:
-        """The valid token that has this secret. One that is `narrowed` should not be let to make other credentials."""
+        """The valid token that has this secret."""
         with self._store.db.read() as conn:
             return self._token(self._store.valid_row(conn, "token", secret))
 
@@ -80,7 +91,7 @@ class Tokens:
             self._store.rights_changed(conn)
         return revoked
 
-    def _issue(self, conn: Connection, label: str, lifetime: timedelta | None, **columns: object) -> Issued:
+    def _issue(self, conn: Connection, label: str, lifetime: timedelta | None, **columns: Any) -> Issued:
         label = " ".join(label.split())
         if not (0 < len(label) <= LONGEST_LABEL and label.isprintable()):
             raise InvalidError(
@@ -108,5 +119,4 @@ class Tokens:
 def _require(conn: Connection, token_id: str) -> RowMapping:
     if token_id.isalnum() and (row := conn.execute(_TOKENS.where(credentials.c.id == token_id)).mappings().first()):
         return row
-    # The text is not repeated: it may be the token itself, given by mistake.
-    raise NotFoundError("No token has this id; the list of tokens shows their ids")
+    raise NotFoundError(UNKNOWN_ID)

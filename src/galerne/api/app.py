@@ -6,9 +6,10 @@ from typing import Any
 from fastapi import FastAPI
 from fastapi.openapi.utils import get_openapi
 
-from galerne.api import changes, deliveries, drafts, files, journal, problems, reports, things, values
+from galerne.api import accounts, changes, deliveries, drafts, files, journal, operations, problems, reports, things, values
 from galerne.api.routing import PREFIX, Json
 from galerne.api.waiting import Revisions
+from galerne.bus import asyncapi
 from galerne.usecases.caller import Parts
 
 ROUTERS = (
@@ -20,6 +21,8 @@ ROUTERS = (
     deliveries.routes,
     files.routes,
     journal.routes,
+    operations.routes,
+    accounts.routes,
 )
 
 
@@ -41,6 +44,11 @@ def mount(app: FastAPI, parts: Parts, max_body_bytes: int) -> None:
     def describe() -> Json:
         app.openapi_schema = app.openapi_schema or openapi(app)
         return Json(app.openapi_schema)
+
+    @app.get(f"{PREFIX}/asyncapi.json", include_in_schema=False)
+    @app.get("/asyncapi.json", include_in_schema=False)
+    def describe_bus() -> Json:
+        return Json(asyncapi.document())
 
 
 def openapi(app: FastAPI) -> dict[str, Any]:

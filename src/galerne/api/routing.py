@@ -26,6 +26,7 @@ from galerne.usecases.plans import Paging
 
 PREFIX = "/api/v1"
 SMALL_BODY_BYTES = 4 * 2**20
+_ANONYMOUS_BODY_BYTES = 2**16
 _PARSED_IN_THE_LOOP_BYTES = 2**16
 _REFUSALS: dict[int | str, dict[str, Any]] = {
     "default": {"model": ProblemDetails, "description": "A refusal", "content": {problems.MEDIA_TYPE: {}}}
@@ -43,17 +44,22 @@ class Route(APIRoute):
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
         known = frozenset(_query_names(self.dependant))
-        large = bool(self.openapi_extra and self.openapi_extra.get("x-large-body"))
+        extra = self.openapi_extra or {}
+        large, anonymous = bool(extra.get("x-large-body")), extra.get("security") == []
 
         async def guarded(request: Request) -> Response:
             parts: Parts = request.app.state.parts
-            principal = await _authenticated(request, parts)
-            _check_query(request, known)
-            request.scope["caller"] = Caller(parts, principal)
             try:
+                most = _ANONYMOUS_BODY_BYTES
+                if not anonymous:
+                    principal = await _authenticated(request, parts)
+                    request.scope["caller"] = Caller(parts, principal)
+                    most = request.app.state.max_body_bytes
+                    if not (large and policy.holds(principal, "editor", scoped=True)):
+                        most = min(most, SMALL_BODY_BYTES)
+                _check_query(request, known)
                 if self.body_field:
-                    roomy = large and policy.holds(principal, "editor", scoped=True)
-                    await _read_json(request, request.app.state.max_body_bytes if roomy else SMALL_BODY_BYTES)
+                    await _read_json(request, most)
                 response = await handle(request)
             except (GalerneError, RequestValidationError, ValidationError, HTTPException):
                 raise
@@ -71,6 +77,8 @@ def router(tag: str) -> APIRouter:
 
 LARGE_BODY = {"x-large-body": True}
 """The `openapi_extra` of a route that takes whole fleets."""
+ANONYMOUS: dict[str, Any] = {"security": []}
+"""The `openapi_extra` of a route that needs no token, and so has no caller."""
 
 
 async def _caller(request: Request) -> Caller:
@@ -106,7 +114,8 @@ class Options(Strict):
 
 async def read_body(request: Request, most: int) -> bytes:
     declared = request.headers.get("content-length", "")
-    refusal = TooLargeError(f"The request's body is larger than the limit of {most / 2**20:g} MB")
+    limit = f"{most // 2**20} MB" if most >= 2**20 else f"{most // 2**10} KB"
+    refusal = TooLargeError(f"The request's body is larger than the limit of {limit}")
     if declared.isdecimal() and int(declared) > most:
         raise refusal
     body = bytearray()

@@ -33,4 +33,5 @@ def upgrade() -> None:
         sa.Column("reveal", sa.Boolean, nullable=False),
         sa.Column("created", sa.Double, nullable=False),
         sa.Column("expires", sa.Double),
+        sa.Column("horizon", sa.Double),
     )

@@ -1,6 +1,7 @@
 """Puts the parts of the configuration service together, and answers its messages."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import msgspec
@@ -58,7 +59,7 @@ class ConfigurationService:
     def __init__(self, db: Database, bus: Bus, outbox: Outbox, vault: Vault, public_url: Callable[[], str]) -> None:
         db.migrate("configuration", tables.MIGRATIONS)
         self._db, self._bus, self._vault = db, bus, vault
-        self.codec = Codec(vault)
+        self.codec, self.public_url = Codec(vault), public_url
         self.store, self.history, self.versions = Store(db, self.codec), History(db), Versions(db, bus)
         self.snapshots = Snapshots(db, self.store, self.versions, self.codec)
         self.reports = Reports(db, self.codec)
@@ -90,24 +91,40 @@ class ConfigurationService:
 
     def rotate_key(self) -> tuple[str, int]:
         """Encrypts every stored secret with a new key. The old keys stay in the file, for backups and dumps."""
-        with self.committer.alone(), self._db.exclusive("configuration.drafts"):
-            secrets = self.snapshots.current().secrets
-            if self.codec.unreadable or not self._vault.usable:
-                raise UnavailableError(
-                    f"The key cannot be rotated: {self._vault.fault or 'some secrets are unreadable'}"
-                )
+        with self._keys_alone():
             key_id = self._vault.rotate()
-            with self._db.write() as conn:
-                count = self.store.reseal(conn, secrets, rotating=True)
-                for table, key in ((tables.reports, tables.reports.c.uid), (tables.drafts, tables.drafts.c.id)):
-                    for which, body in conn.execute(select(key, table.c.body)).all():
-                        text = body if body.startswith("{") else self._vault.unseal(body)
-                        conn.execute(table.update().where(key == which).values(body=self._vault.seal(text)))
-                self.store.note(conn, "key_id", key_id)
-            self._vault.expect(key_id)
+            return key_id, self._reseal(key_id)
+
+    def retire_keys(self) -> tuple[str, ...]:
+        """Drops the old keys for good. It first encrypts everything anew, since a rotation may have been cut short."""
+        with self._keys_alone():
+            *old, current = self._vault.key_ids
+            if old:
+                self._reseal(current)
+            return self._vault.retire()
+
+    @contextmanager
+    def _keys_alone(self) -> Iterator[None]:
+        with self.committer.alone(), self._db.exclusive("configuration.drafts"):
+            self.snapshots.current()
+            if self.codec.unreadable or not self._vault.usable:
+                reason = self._vault.fault or "some secrets are encrypted with a key that is not in the key file"
+                raise UnavailableError(f"The keys cannot be changed: {reason}")
+            yield
+
+    def _reseal(self, key_id: str) -> int:
+        secrets = self.snapshots.current().secrets
+        with self._db.write() as conn:
+            count = self.store.reseal(conn, secrets, rotating=True)
+            for table, key in ((tables.reports, tables.reports.c.uid), (tables.drafts, tables.drafts.c.id)):
+                for which, body in conn.execute(select(key, table.c.body)).all():
+                    text = body if body.startswith("{") else self._vault.unseal(body)
+                    conn.execute(table.update().where(key == which).values(body=self._vault.seal(text)))
+            self.store.note(conn, "key_id", key_id)
+        self._vault.expect(key_id)
         self._bus.dead_letters.reseal()
         self._db.checkpoint()
-        return key_id, count
+        return count
 
     def _edit(self, request: messages.ConfigurationEdit) -> messages.DraftOpened:
         fleet = self.snapshots.current()

@@ -1,0 +1,192 @@
+"""Users, their passwords, and the ways to sign in. Tokens are in `tokens`, encryption keys in `keys`.
+
+Where a `user` is optional, None is the caller. Every event goes to the journal, under the kind `account`.
+"""
+
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+
+from galerne.access import delegation, policy
+from galerne.access.grants import format_grant, parse_grant
+from galerne.access.principals import Grant
+from galerne.access.records import Identity, Session, User, utc_now
+from galerne.access.sessions import LINK_LIFETIME
+from galerne.documents import accounts as documents
+from galerne.engine.selection import check_structural
+from galerne.errors import Fault, ForbiddenError, InvalidError, UnauthenticatedError
+from galerne.usecases.caller import Caller, Parts
+
+LINK_PATH = "/sign-in/link/"
+"""The page that takes a sign-in link's code."""
+
+
+def me(caller: Caller) -> documents.Me:
+    principal = caller.principal
+    policy.require_person(principal)
+    record, credential = caller.parts.accounts.users.get(principal.name), principal.credential
+    return {
+        "name": principal.name,
+        "grants": [format_grant(grant) for grant in principal.grants],
+        "has_password": record.has_password,
+        "issuer": record.issuer,
+        "token_id": credential.token_id,
+        "narrowed": credential.narrowed,
+        "expires": credential.horizon and time_text(credential.horizon),
+    }
+
+
+def users(caller: Caller) -> documents.Users:
+    caller.require("admin")
+    return {"users": [_document(each) for each in caller.parts.accounts.users.list()]}
+
+
+def user(caller: Caller, name: str) -> documents.User:
+    caller.require("admin")
+    return _document(caller.parts.accounts.users.get(name))
+
+
+def create_user(caller: Caller, name: str, grants: Sequence[str] = (), password: str | None = None) -> documents.User:
+    caller.require("admin")
+    granted = _checked(caller, grants)
+    delegation.require_to_grant(caller.principal, granted)
+    made = caller.parts.accounts.users.create(name, password, granted)
+    caller.record("account", f"Created the user {made.name}, with {_listed(made.grants)}")
+    return _document(made)
+
+
+def update_user(
+    caller: Caller,
+    name: str,
+    *,
+    grants: Sequence[str] | None = None,
+    add_grants: Sequence[str] = (),
+    remove_grants: Sequence[str] = (),
+    password: str | None = None,
+    disabled: bool | None = None,
+) -> documents.User:
+    """Changes what is given, all or nothing. `grants` replaces them all."""
+    caller.require("admin")
+    accounts = caller.parts.accounts
+    with caller.parts.db.exclusive("access.users"):  # Two admins who each change a grant both succeed.
+        before = accounts.users.get(name)
+        granted = None
+        if grants is not None or add_grants or remove_grants:
+            granted = _regranted(caller, before, grants, add_grants, remove_grants)
+        if password is not None:
+            delegation.require_to_act_for(caller.principal, before)
+        after = accounts.users.update(name, password=password, grants=granted, disabled=disabled)
+    if after.grants != before.grants:
+        caller.record("account", f"{after.name} now has {_listed(after.grants)}, instead of {_listed(before.grants)}")
+    if password is not None:
+        caller.record("account", f"Set the password of {after.name}")
+    if after.disabled != before.disabled:
+        caller.record("account", f"{'Disabled' if after.disabled else 'Enabled'} the user {after.name}")
+    return _document(after)
+
+
+def delete_user(caller: Caller, name: str) -> None:
+    caller.require("admin")
+    caller.record("account", f"Deleted the user {caller.parts.accounts.users.delete(name).name}")
+
+
+def change_password(caller: Caller, current: str | None, new: str, address: str | None = None) -> None:
+    """One's own. It ends all one's sessions. A first password needs no `current`."""
+    principal, accounts = caller.principal, caller.parts.accounts
+    policy.require_person(principal)
+    delegation.require_whole(principal, "change a password")
+    record = accounts.users.get(principal.name)
+    if record.has_password:
+        if current is None:
+            raise InvalidError("Give your current password too")
+        try:
+            accounts.change_password(principal.name, current, new, address)
+        except UnauthenticatedError:  # A 401 would tell the client that its token or session is over.
+            raise ForbiddenError("The current password is wrong") from None
+    elif principal.credential.horizon and record.issuer is None:
+        raise ForbiddenError("A token that expires cannot set a first password, which would outlive it; ask an admin")
+    else:
+        accounts.users.set_password(principal.name, new)
+    caller.record("account", "Changed their own password")
+
+
+def sign_in_link(caller: Caller, user: str | None = None) -> documents.Link:
+    """A URL that opens one browser session, which does not outlive the caller's token."""
+    principal, accounts = caller.principal, caller.parts.accounts
+    delegation.require_self_or_admin(principal, user)
+    record, horizon = accounts.users.get(user or principal.name), principal.credential.horizon
+    if delegation.is_self(principal, user):
+        delegation.require_whole(principal, "make a sign-in link")
+    else:
+        delegation.require_to_act_for(principal, record)
+    expires = min(filter(None, (utc_now() + LINK_LIFETIME, horizon)))
+    code = accounts.sessions.issue_link(record.name, horizon=horizon)
+    caller.record("account", f"Made a sign-in link for {record.name}")
+    url = caller.configuration.public_url().rstrip("/") + LINK_PATH + code
+    return {"user": record.name, "url": url, "expires": time_text(expires)}
+
+
+def sign_in(parts: Parts, name: str, password: str, address: str | None) -> Session:
+    return _signed_in(parts, parts.accounts.sign_in(name, password, address), "a password")
+
+
+def sign_in_by_link(parts: Parts, code: str) -> Session:
+    return _signed_in(parts, parts.accounts.sessions.redeem_link(code), "a link")
+
+
+def sign_in_identity(parts: Parts, identity: Identity) -> Session:
+    session = parts.accounts.sign_in_identity(identity)
+    return _signed_in(parts, session, f"single sign-on, and {_listed(session.principal.grants)}")
+
+
+def time_text(moment: datetime) -> str:
+    return f"{moment:%Y-%m-%dT%H:%M:%SZ}"
+
+
+def _signed_in(parts: Parts, session: Session, means: str) -> Session:
+    Caller(parts, session.principal).record("account", f"Signed in with {means}")
+    return session
+
+
+def _regranted(
+    caller: Caller, record: User, grants: Sequence[str] | None, add: Sequence[str], remove: Sequence[str]
+) -> list[Grant]:
+    held = record.grants if grants is None else _checked(caller, grants, record.grants)
+    removed = [parse_grant(text) for text in remove]
+    if absent := [grant for grant in removed if grant not in held]:
+        raise InvalidError(f"{record.name} does not have {_listed(absent)}, but {_listed(held)}")
+    granted = [*(grant for grant in held if grant not in removed), *_checked(caller, add)]
+    delegation.require_to_grant(caller.principal, (grant for grant in granted if grant not in record.grants))
+    return granted
+
+
+def _checked(caller: Caller, texts: Sequence[str], held: Sequence[Grant] = ()) -> list[Grant]:
+    """A scope names things that exist, and never depends on values, which its holder could change."""
+    grants, faults = [], []
+    for number, text in enumerate(texts, 1):
+        try:
+            grants.append(grant := parse_grant(text))
+            if grant.variant is not None and grant not in held:
+                caller.fleet.hierarchy.known("Scope", "variant", grant.variant)
+            if grant.selector is not None and grant not in held:
+                check_structural(grant.selector, caller.fleet.hierarchy, "Scope")
+        except InvalidError as error:
+            faults.append(Fault(error.detail, f"grant {number}"))
+    if faults:
+        raise InvalidError(f"The grants are not valid: {faults[0].message}", faults)
+    return grants
+
+
+def _listed(grants: Iterable[Grant]) -> str:
+    return "; ".join(map(format_grant, grants)) or "no grant"
+
+
+def _document(record: User) -> documents.User:
+    return {
+        "name": record.name,
+        "grants": [format_grant(grant) for grant in record.grants],
+        "disabled": record.disabled,
+        "has_password": record.has_password,
+        "issuer": record.issuer,
+        "created": time_text(record.created),
+        "last_sign_in": record.last_sign_in and time_text(record.last_sign_in),
+    }

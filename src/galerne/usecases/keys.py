@@ -1,0 +1,34 @@
+"""The keys that encrypt secrets. Only their ids are ever shown."""
+
+from galerne.documents import accounts as documents
+from galerne.usecases.caller import Caller
+
+
+def status(caller: Caller) -> documents.Keys:
+    caller.require("admin")
+    vault = caller.parts.vault
+    caller.configuration.snapshots.current()  # Notices a key that has come back.
+    lacking = "some secrets are encrypted with a key that is not in the key file"
+    return {
+        "file": str(vault.path),
+        "current": (current := vault.key_id),
+        "old": [key_id for key_id in vault.key_ids if current and key_id != current],
+        "fault": vault.fault or (lacking if caller.configuration.codec.unreadable else None),
+    }
+
+
+def rotate(caller: Caller) -> documents.Rotation:
+    """Encrypts every secret with a new key. The old ones stay until retired, since backups and dumps need them."""
+    caller.require("admin")
+    key_id, count = caller.configuration.rotate_key()
+    caller.record("account", f"Rotated the encryption key to {key_id}")
+    return {**status(caller), "encrypted": count}
+
+
+def retire(caller: Caller) -> documents.Retirement:
+    """Drops the old keys. Backups and dumps made before the last rotation can then no longer be decrypted."""
+    caller.require("admin")
+    retired = caller.configuration.retire_keys()
+    if retired:
+        caller.record("account", f"Retired the encryption keys {', '.join(retired)}")
+    return {**status(caller), "retired": list(retired)}

@@ -1,0 +1,130 @@
+"""API tokens, of users and of machines. `expires` is a lifetime: `12h`, `90d`, `1y`, `never`."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+
+from galerne.access import delegation, policy
+from galerne.access.grants import parse_role
+from galerne.access.records import Issued, Token
+from galerne.access.tokens import LIFETIME, UNKNOWN_ID
+from galerne.documents import accounts as documents
+from galerne.errors import InvalidError, NotFoundError
+from galerne.usecases.accounts import time_text
+from galerne.usecases.caller import Caller, Parts
+
+MACHINE_LIFETIME = timedelta(days=365)
+
+
+def tokens(caller: Caller, user: str | None = None, everyone: bool = False) -> documents.Tokens:
+    """The caller's; for an admin, another user's, or those of `everyone`."""
+    delegation.require_self_or_admin(caller.principal, user)
+    if everyone:
+        caller.require("admin")
+    found = caller.parts.accounts.tokens.list(user=user or (None if everyone else caller.principal.name))
+    return {"tokens": [_document(caller, token) for token in found if token.machine is None]}
+
+
+def create_token(
+    caller: Caller,
+    label: str,
+    *,
+    user: str | None = None,
+    expires: str | None = None,
+    role: str | None = None,
+    reveal: bool | None = None,
+) -> documents.NewToken:
+    """It follows its user's grants; `role` and `reveal=False` narrow them. The answer is the only copy of it."""
+    principal, accounts = caller.principal, caller.parts.accounts
+    delegation.require_self_or_admin(principal, user)
+    highest, reveals = delegation.limits_of_token(principal, parse_role(role) if role else None, reveal)
+    if user is not None and reveals and not delegation.is_self(principal, user):
+        delegation.require_to_act_for(principal, accounts.users.get(user))
+    issued = accounts.tokens.issue(
+        user or principal.name,
+        label,
+        lifetime=delegation.lifetime_of_token(principal, expires, LIFETIME),
+        role=highest,
+        reveal=reveals,
+        horizon=principal.credential.horizon,
+    )
+    caller.record("account", f"Created {_named(issued.token)}, {_ending(issued.token)}")
+    return _new(caller, issued)
+
+
+def log_in(
+    parts: Parts, name: str, password: str, address: str | None, label: str, expires: str | None = None
+) -> documents.NewToken:
+    """A token for a password. Failures are throttled."""
+    return create_token(Caller(parts, parts.accounts.verify(name, password, address)), label, expires=expires)
+
+
+def revoke_token(caller: Caller, token_id: str) -> documents.Token:
+    """One's own, that of a server that one edits, or for an admin anyone's. Any other does not exist."""
+    principal = caller.principal
+    policy.require_person(principal)
+    token = caller.parts.accounts.tokens.get(token_id)
+    server = None if token.machine is None else caller.fleet.with_uid(token.machine)
+    if server and caller.rights.sees(server):
+        caller.rights.require_edit(server)
+    elif not (token.user == principal.name or policy.holds(principal, "admin")):
+        raise NotFoundError(UNKNOWN_ID)
+    elif token.id != principal.credential.token_id:
+        delegation.require_whole(principal, "revoke another token")
+    caller.parts.accounts.tokens.revoke(token_id)
+    caller.record("account", f"Revoked {_named(token)}", [server.key] if server else [])
+    return _document(caller, token)
+
+
+def machine_tokens(caller: Caller, selectors: Sequence[str] = ()) -> documents.Tokens:
+    """Those of the selected servers that the caller edits."""
+    caller.require("editor", scoped=True)
+    uids = {server.uid for server in caller.select(selectors) if caller.rights.edits(server)}
+    return {"tokens": [_document(caller, each) for each in caller.parts.accounts.tokens.list() if each.machine in uids]}
+
+
+def create_machine_tokens(
+    caller: Caller, servers: Sequence[str] = (), selectors: Sequence[str] = (), expires: str | None = None
+) -> documents.NewTokens:
+    """One for each server, all or none. It reads secrets and posts reports, so its maker must be able to do both."""
+    caller.require("editor", scoped=True, reveal=True)
+    layers = [*(caller.find(f"server/{name}") for name in servers), *(caller.select(selectors) if selectors else ())]
+    if not layers:
+        raise InvalidError("The selector picks no server" if selectors else "Name a server, or give a selector")
+    for layer in layers:
+        caller.rights.require_edit(layer)
+    caller.rights.require_reveal(layers)
+    issued = caller.parts.accounts.tokens.issue_for_machines(
+        {layer.uid: layer.name for layer in layers},
+        delegation.lifetime_of_token(caller.principal, expires, MACHINE_LIFETIME),
+        caller.principal.credential.horizon,
+    )
+    keys = list(dict.fromkeys(layer.key for layer in layers))
+    caller.record("account", f"Created machine tokens, {_ending(issued[0].token)}", keys)
+    return {"tokens": [_new(caller, each) for each in issued]}
+
+
+def _named(token: Token) -> str:
+    return f"the token {token.id} ({token.label}) of {token.user}" if token.user else f"the machine token {token.id}"
+
+
+def _ending(token: Token) -> str:
+    return f"valid until {time_text(token.expires)}" if token.expires else "with no end"
+
+
+def _new(caller: Caller, issued: Issued) -> documents.NewToken:
+    return {**_document(caller, issued.token), "token": issued.secret}
+
+
+def _document(caller: Caller, token: Token) -> documents.Token:
+    server = None if token.machine is None else caller.fleet.with_uid(token.machine)
+    return {
+        "id": token.id,
+        "label": token.label,
+        "user": token.user,
+        "server": server.name if server else None,
+        "role": token.role,
+        "reveal": token.reveal,
+        "created": time_text(token.created),
+        "expires": token.expires and time_text(token.expires),
+        "expired": token.expired,
+    }
