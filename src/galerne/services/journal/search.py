@@ -9,25 +9,44 @@ from sqlalchemy import ColumnElement, Connection, select
 from galerne.bus.messages import JournalEntry, JournalPage, JournalSearch
 from galerne.errors import InvalidError
 from galerne.services.journal import crowds, tables, terms
-from galerne.services.journal.tables import entries, subjects
+from galerne.services.journal.tables import entries, renames, subjects
 
 MAX_WORDS = 50
 
 
 def search(conn: Connection, query: JournalSearch) -> JournalPage:
     conditions, wanted = list(_conditions(query)), query.limit + 1
-    server = _server(query)
-    named = [*conditions, _about(server)] if server else conditions
-    ids: list[int] = list(conn.scalars(select(entries.c.id).where(*named).order_by(entries.c.id.desc()).limit(wanted)))
-    if server:
-        floor = ids[-1] if len(ids) == wanted else 0
-        ids = sorted([*ids, *islice(_in_crowds(conn, server, conditions, floor), wanted)], reverse=True)
+    if server := _server(query):
+        found = (_of_server(conn, name, [*conditions, *span], wanted) for name, span in _names(conn, server))
+        ids = sorted({id for some in found for id in some}, reverse=True)
+    else:
+        ids = _newest(conn, conditions, wanted)
     page = ids[: query.limit]
     rows = conn.execute(select(entries).where(entries.c.id.in_(page)).order_by(entries.c.id.desc()))
     return JournalPage(
         entries=[JournalEntry(id=row.id, kind=row.kind, revision=row.revision, **row.entry) for row in rows],
         next=page[-1] if len(ids) > query.limit else None,
     )
+
+
+def _newest(conn: Connection, conditions: list[ColumnElement[Any]], wanted: int) -> list[int]:
+    return list(conn.scalars(select(entries.c.id).where(*conditions).order_by(entries.c.id.desc()).limit(wanted)))
+
+
+def _of_server(conn: Connection, server: str, conditions: list[ColumnElement[Any]], wanted: int) -> list[int]:
+    ids = _newest(conn, [*conditions, _about(server)], wanted)
+    floor = ids[-1] if len(ids) == wanted else 0
+    return [*ids, *islice(_in_crowds(conn, server, conditions, floor), wanted)]
+
+
+def _names(conn: Connection, server: str) -> Iterator[tuple[str, list[ColumnElement[Any]]]]:
+    """The name asked for, at any time; then each former name, up to the rename that left it."""
+    yield server, []
+    last = select(renames.c.former, renames.c.entry).order_by(renames.c.entry.desc()).limit(1)
+    rename = conn.execute(last.where(renames.c.name == server)).first()
+    while rename:
+        yield rename.former, [entries.c.id < rename.entry]
+        rename = conn.execute(last.where(renames.c.name == rename.former, renames.c.entry < rename.entry)).first()
 
 
 def _server(query: JournalSearch) -> str | None:

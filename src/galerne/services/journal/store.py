@@ -1,7 +1,7 @@
 """Writes the journal."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from sqlalchemy import Connection, func, select
@@ -22,6 +22,7 @@ class _Prepared:
     entry: JournalEntry
     subjects: set[str]
     bitmap: bytes | None
+    former_names: dict[str, str] = field(default_factory=dict)
 
 
 class Store:
@@ -73,7 +74,12 @@ class Store:
         layers = revision.layers
         targets = [f"{layer.kind}/{name}" for layer in layers for name in (layer.name, layer.former_name) if name]
         variables = [*revision.variables, *(name for layer in layers for name in layer.variables)]
-        return self._prepare(entry, targets, variables, revision.servers)
+        former_names = {
+            terms.key(terms.SERVER + layer.name): terms.key(terms.SERVER + layer.former_name)
+            for layer in layers
+            if layer.kind == "server" and layer.former_name
+        }
+        return replace(self._prepare(entry, targets, variables, revision.servers), former_names=former_names)
 
     def _prepare(
         self, entry: JournalEntry, targets: Iterable[str], variables: Iterable[str], reached: Iterable[str] = ()
@@ -96,6 +102,11 @@ class Store:
             entries: [_row(id, one.entry) for id, one in numbered],
             tables.subjects: [{"subject": subject, "entry": id} for id, one in numbered for subject in one.subjects],
             tables.crowds: [{"entry": id, "bits": one.bitmap} for id, one in numbered if one.bitmap],
+            tables.renames: [
+                {"name": name, "entry": id, "former": former}
+                for id, one in numbered
+                for name, former in one.former_names.items()
+            ],
         }
         with self._db.write() as conn:
             for table, values in rows.items():

@@ -36,6 +36,15 @@ crowds = Table(
     Column("bits", LargeBinary, nullable=False),
 )
 
+# The entry by which a server took a name. Both names are written as subjects.
+renames = Table(
+    "journal_renames",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("entry", BigInteger, primary_key=True),
+    Column("former", Text, nullable=False),
+)
+
 servers = Table(
     "journal_servers",
     metadata,
