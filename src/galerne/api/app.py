@@ -6,7 +6,19 @@ from typing import Any
 from fastapi import FastAPI
 from fastapi.openapi.utils import get_openapi
 
-from galerne.api import accounts, changes, deliveries, drafts, files, journal, operations, problems, reports, things, values
+from galerne.api import (
+    accounts,
+    changes,
+    deliveries,
+    drafts,
+    files,
+    journal,
+    operations,
+    problems,
+    reports,
+    things,
+    values,
+)
 from galerne.api.routing import PREFIX, Json
 from galerne.api.waiting import Revisions
 from galerne.bus import asyncapi

@@ -1,5 +1,6 @@
 """The AsyncAPI description of the bus, made from the messages themselves."""
 
+from functools import cache
 from inspect import getdoc
 from typing import Any
 
@@ -26,6 +27,7 @@ class Problem(Data):
     faults: list[Fault]
 
 
+@cache
 def document() -> dict[str, Any]:
     models: list[type[Data]] = [*EVENTS, *CALLS, *(call.reply for call in CALLS), Problem]
     _, schemas = models_json_schema(

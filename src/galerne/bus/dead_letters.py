@@ -94,11 +94,12 @@ class DeadLetters:
                 conn.execute(letters.delete().where(letters.c.id == id))
         return True
 
-    def drop(self, id: int) -> None:
-        """Forgets it for good."""
-        self._get(id)
+    def drop(self, id: int) -> str:
+        """Forgets it for good, and gives its topic."""
+        topic: str = self._get(id).topic
         with self._db.write() as conn:
             conn.execute(letters.delete().where(letters.c.id == id))
+        return topic
 
     def reseal(self) -> None:
         """Seals every payload again. Call it after a key rotation, before the old keys are retired."""

@@ -34,11 +34,13 @@ class Follower:
     def __init__(self, name: str, bus: Bus, copy: Copy, documents: bool, spacing: float) -> None:
         self._name, self._bus, self._copy, self._documents = name, bus, copy, documents
         self.worker = Worker(name, self.step, PERIOD_SECONDS, spacing)
+        self.head = 0
+        """The last revision heard of."""
         self._compared = False
         self._comparing = threading.Lock()
 
     def start(self) -> None:
-        self._bus.watch(ChangeCommitted, lambda _: self.worker.wake())
+        self._bus.watch(ChangeCommitted, self._hear)
         self.worker.start()
 
     def close(self) -> None:
@@ -52,6 +54,7 @@ class Follower:
         except GalerneError:
             self._compared = False  # It may come back from a backup.
             raise
+        self.head = answer.head
         if not self._compared or answer.head < last:
             with self._comparing:
                 if self._diverged(min(last, answer.head)):
@@ -63,6 +66,10 @@ class Follower:
             return False
         self._copy.append(answer.revisions)
         return answer.revisions[-1].revision < answer.head
+
+    def _hear(self, event: ChangeCommitted) -> None:
+        self.head = max(self.head, event.revision)
+        self.worker.wake()
 
     def _diverged(self, revision: int) -> bool:
         """Once a backup is restored, the numbers of the revisions that it lacks are given to new ones."""

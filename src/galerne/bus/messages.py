@@ -224,7 +224,7 @@ class LayerWritten(Data):
     variables: list[str] = []
     document: dict[str, Any] | None = Field(
         default=None,
-        description="As in a fleet file, with secrets as cipher text and files as name and digest; null if deleted",
+        description="As in a fleet file, with secrets masked and files as name and digest; null if deleted",
     )
 
 
@@ -319,7 +319,7 @@ class JournalSearch(Call[JournalPage]):
     """The entries that meet every criterion, newest first."""
 
     topic, reply = "journal.search", JournalPage
-    server: Name | None = Field(default=None, description="Written, named, or whose effective values changed")
+    server: Name | None = Field(default=None, description="Written, named or changed; former names count")
     target: Name | None = Field(default=None, description="`variant/amon`, `model/base`...")
     variable: Name | None = None
     author: Name | None = None
@@ -329,6 +329,19 @@ class JournalSearch(Call[JournalPage]):
     kind: Name | None = None
     before: Number | None = None
     limit: Annotated[int, Field(ge=1, le=1_000)] = 50
+
+
+# Versioning
+
+
+class Erased(Data):
+    """The repository is empty, and is being written again."""
+
+
+class VersioningRebuild(Call[Erased]):
+    """Erases the Git repository, which is then written again from the history."""
+
+    topic, reply = "versioning.rebuild", Erased
 
 
 CALLS: tuple[type[Call[Any]], ...] = (
@@ -343,6 +356,7 @@ CALLS: tuple[type[Call[Any]], ...] = (
     ModelComponents,
     JournalNote,
     JournalSearch,
+    VersioningRebuild,
 )
 EVENTS: tuple[type[Event], ...] = (
     ServerCreated,

@@ -14,12 +14,12 @@ from galerne.bus.interface import Bus
 from galerne.bus.jetstream import NatsBus
 from galerne.bus.outbox import Outbox
 from galerne.errors import InvalidError
+from galerne.runtime.databases import open_database, wait_for
 from galerne.runtime.settings import Settings
 from galerne.services.configuration.service import ConfigurationService, open_vault
 from galerne.services.journal.service import JournalService
 from galerne.services.models.service import ModelsService
 from galerne.services.versioning.service import VersioningService
-from galerne.storage.database import Database
 from galerne.storage.folder_lock import FolderLock
 from galerne.usecases.caller import Parts
 from galerne.usecases.following import follow
@@ -57,18 +57,24 @@ class Application:
     ) -> None:
         self._closing.close()
 
+    def followers(self) -> dict[str, JournalService | VersioningService]:
+        """The services of this process that keep a copy of the history."""
+        found: dict[str, JournalService | VersioningService] = {"journal": self.journal} if self.journal else {}
+        if self.versioning and not self.versioning.standing_by:
+            found["versioning"] = self.versioning
+        return found
+
     def _build(self, stack: ExitStack) -> list[_Running]:
         settings = self.settings
         try:
             settings.data.mkdir(mode=0o700, parents=True, exist_ok=True)
         except OSError as error:
             raise InvalidError(f"The data folder {settings.data} cannot be made: {error.strerror}") from None
-        db = self.db = (
-            Database(settings.database_url) if settings.database_url else Database.sqlite(settings.sqlite_path)
-        )
+        db = self.db = open_database(settings)
         if not db.shared:  # On PostgreSQL, the processes of one machine may share a folder, and so its key.
             stack.callback(FolderLock(settings.data).release)
         stack.callback(db.close)
+        wait_for(db, settings.database_wait)
         vault = open_vault(db, settings.key_path) if "configuration" in settings.services else None
         sealing = (vault.seal, vault.unseal) if vault else (None, None)
         self.bus: Bus = NatsBus(db, settings.nats, *sealing) if settings.nats else InProcessBus(db, *sealing)

@@ -1,19 +1,31 @@
-"""The HTTP side of a process: health for every service; the API and the editor beside configuration."""
+"""The HTTP side of a process: health and metrics for every service; the API and the editor beside configuration."""
 
-from fastapi import FastAPI
+from fastapi import FastAPI, Response
 
 from galerne.api import app as api
 from galerne.api.routing import Json
+from galerne.runtime import metrics
 from galerne.runtime.application import Application
+from galerne.runtime.health import readiness
 
 
 def build(application: Application) -> FastAPI:
-    app = api.bare_app()
+    app, measures = api.bare_app(), metrics.Metrics(application)
 
     @app.get("/healthz", include_in_schema=False)
     async def health() -> Json:
         return Json({"status": "ok"})
 
+    @app.get("/readyz", include_in_schema=False)
+    def ready() -> Json:
+        found = readiness(application)
+        return Json(found, 503 if found["status"] == "unavailable" else 200)
+
+    @app.get("/metrics", include_in_schema=False)
+    def measure() -> Response:
+        return Response(measures.text(), media_type=metrics.MEDIA_TYPE)
+
     if application.parts:
         api.mount(app, application.parts, application.settings.max_body_mb * 2**20)
+    app.add_middleware(measures.requests.middleware)
     return app

@@ -5,6 +5,7 @@ import signal
 import socket
 import ssl
 from collections.abc import Callable
+from contextlib import suppress
 from types import FrameType
 
 import structlog
@@ -56,6 +57,12 @@ def serve(settings: Settings, on_ready: Callable[[Application], object] | None =
     """Port 0 takes a free one. `on_ready` is called once the fleet is loaded, before the first request."""
     logs.configure(settings.log_level)
     signal.signal(signal.SIGTERM, _stop)
+    with suppress(KeyboardInterrupt):  # Also while it loads, or waits for the database.
+        _run(settings, on_ready)
+    log.info("stopped")
+
+
+def _run(settings: Settings, on_ready: Callable[[Application], object] | None) -> None:
     gc.disable()  # Loading makes millions of objects and no garbage.
     with Application(settings) as application, listen(settings) as listener:
         gc.freeze()
@@ -72,11 +79,8 @@ def serve(settings: Settings, on_ready: Callable[[Application], object] | None =
         log.info("ready", url=url, services=list(settings.services), data=str(settings.data))
         try:
             server.run([listener])
-        except KeyboardInterrupt:
-            pass
         finally:
             local.withdraw(settings.data)
-    log.info("stopped")
 
 
 def listen(settings: Settings) -> socket.socket:

@@ -23,6 +23,8 @@ class Settings:
     port: int = local.DEFAULT_PORT
     services: tuple[str, ...] = SERVICES
     database_url: str | None = field(default=None, repr=False)
+    database_wait: int = 60
+    """Seconds that a starting process waits for PostgreSQL."""
     nats: NatsOptions | None = None
     key_file: Path | None = None
     git_dir: Path | None = None
@@ -72,6 +74,7 @@ class Settings:
             "host": text("HOST"),
             "port": number("PORT"),
             "database_url": text("DATABASE_URL"),
+            "database_wait": number("DATABASE_WAIT"),
             "nats": nats,
             "key_file": path("KEY_FILE"),
             "git_dir": path("GIT_DIR"),

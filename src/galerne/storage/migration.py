@@ -17,23 +17,33 @@ def version_table(owner: str) -> str:
     return f"alembic_version_{owner}"
 
 
+def known(folder: Path) -> set[str]:
+    if names := {name for _, name in _declared(folder)}:
+        return names
+    raise FileNotFoundError(f"No migration in {folder}")
+
+
+def versions(conn: Connection) -> dict[str, str]:
+    """Every owner that has tables in this database, with the migration that they stand at."""
+    prefix = version_table("")
+    owners = [name.removeprefix(prefix) for name in inspect(conn).get_table_names() if name.startswith(prefix)]
+    return {owner: version for owner in sorted(owners) for version in _stored(conn, owner)}
+
+
 def is_current(conn: Connection, owner: str, folder: Path) -> bool:
-    declared = [found for file in folder.glob("*.py") for found in _DECLARATION.findall(file.read_text("utf-8"))]
-    known = {name for _, name in declared}
-    if not known:
-        raise FileNotFoundError(f"No migration in {folder}")
+    names = known(folder)
     if not inspect(conn).has_table(version_table(owner)):
         return False
-    stored: set[str] = set(conn.scalars(select(table(version_table(owner), column("version_num")))))
-    if unknown := stored - known:
+    stored = _stored(conn, owner)
+    if unknown := stored - names:
         raise ConflictError(
             f"The database was written by a newer release of Galerne (its {owner} tables are at version "
             f"{max(unknown)}); upgrade Galerne, or restore a backup"
         )
-    return stored == known - {name for key, name in declared if key == "down_revision"}
+    return stored == names - {name for key, name in _declared(folder) if key == "down_revision"}
 
 
-def upgrade(conn: Connection, owner: str, folder: Path) -> None:
+def upgrade(conn: Connection, owner: str, folder: Path, to: str = "head") -> None:
     """Runs in the caller's transaction, so an interrupted upgrade leaves nothing behind."""
     from alembic.config import Config
     from alembic.runtime.environment import EnvironmentContext
@@ -42,8 +52,16 @@ def upgrade(conn: Connection, owner: str, folder: Path) -> None:
     scripts = ScriptDirectory(folder, version_locations=[folder])
 
     def steps(current: Any, _: Any) -> Any:
-        return scripts._upgrade_revs("head", current)
+        return scripts._upgrade_revs(to, current)
 
     with _ALEMBIC, EnvironmentContext(Config(), scripts, fn=steps) as environment:
         environment.configure(connection=conn, version_table=version_table(owner), transactional_ddl=True)
         environment.run_migrations()
+
+
+def _declared(folder: Path) -> list[tuple[str, str]]:
+    return [found for file in folder.glob("*.py") for found in _DECLARATION.findall(file.read_text("utf-8"))]
+
+
+def _stored(conn: Connection, owner: str) -> set[str]:
+    return set(conn.scalars(select(table(version_table(owner), column("version_num")))))

@@ -36,6 +36,11 @@ class Inbound:
             with self._db.read() as conn:
                 last = conn.scalar(select(sequences.c.sequence).where(sequences.c.server_id == event.server_id))
             if last is not None and envelope.sequence <= last:
+                if envelope.replayed and envelope.sequence < last:  # The operator would believe it applied.
+                    raise ConflictError(
+                        f"It is stale: a later event about server {event.server_id} was applied. "
+                        "Drop it, and send it again if it still holds"
+                    )
                 return
 
             def heard(conn: Connection) -> None:

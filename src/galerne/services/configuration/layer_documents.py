@@ -1,6 +1,6 @@
 """A layer in the form that a fleet file gives it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from typing import Any
 
 import msgspec
@@ -9,13 +9,12 @@ from galerne.engine.cells import typed
 from galerne.engine.definitions import Group, Model, Variant
 from galerne.engine.layers import Entry, Layer
 from galerne.engine.program import Program
-from galerne.engine.secrecy import Secrets
 from galerne.engine.values import Scalar, each_leaf, listed, plain
 
 Conceal = Callable[[Scalar, Entry], Scalar]
 
 
-def layer_document(layer: Layer, program: Program | None, secrets: Secrets, conceal: Conceal) -> dict[str, Any]:
+def layer_document(layer: Layer, program: Program | None, secrets: Container[str], conceal: Conceal) -> dict[str, Any]:
     """Secrets go under `encrypted`, as `conceal` gives them. With a `program`, what `set` would refuse is an orphan."""
     definition = layer.definition
     document: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(definition))

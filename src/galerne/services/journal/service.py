@@ -41,6 +41,11 @@ class JournalService:
         return self._store.last_revision()
 
     @property
+    def head(self) -> int:
+        """The last revision heard of."""
+        return self._follower.head
+
+    @property
     def fault(self) -> str | None:
         """Why it cannot catch up."""
         return self._follower.worker.fault

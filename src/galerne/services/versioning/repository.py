@@ -34,6 +34,7 @@ class Repository:
         """The dictionaries and patches that are in the repository already, by digest."""
         self.held = 0
         """The last revision seen in it, which can be read without waiting for a write."""
+        self.taken_elsewhere = False
         if path.exists() and not self._usable():
             raise InvalidError(f"{path} is neither empty nor a bare Git repository; choose another folder")
 
@@ -146,7 +147,11 @@ class Repository:
 
     def _take(self) -> None:
         self.close()
-        self._owner, self._blobs = FolderLock(self.path, _LOCK_FILE), {}
+        try:
+            self._owner, self._blobs, self.taken_elsewhere = FolderLock(self.path, _LOCK_FILE), {}, False
+        except ConflictError:
+            self.taken_elsewhere = True
+            raise ConflictError(f"Another Galerne is writing {self.path}; this one takes over if it stops") from None
         if not (self.path / "HEAD").exists():
             self._create()
         self._packs.mkdir(exist_ok=True)

@@ -1,0 +1,106 @@
+"""The backup file, which is the same for every database: gzipped lines of JSON.
+
+A header comes first, then batches of rows, then the SHA-256 of all the lines before it.
+"""
+
+import gzip
+import hashlib
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+import msgspec
+
+from galerne.errors import InvalidError
+
+_MAGIC, _FORMAT = b"galerne backup ", b"1\n"
+_END = b"sha256 "
+
+
+class Header(msgspec.Struct, frozen=True):
+    release: str
+    time: str
+    revision: int | None
+    """None for the database of a process that does not run configuration."""
+    key_id: str | None
+    """Names the key that seals its secrets. The key itself is never in a backup."""
+    schemas: dict[str, str]
+    """The migration that each owner's tables stand at."""
+
+
+class Batch(msgspec.Struct, frozen=True):
+    """Bytes are in base64."""
+
+    table: str
+    columns: list[str]
+    rows: list[list[Any]]
+
+
+def write(file: IO[bytes], header: Header, batches: Iterable[Batch]) -> None:
+    digest = hashlib.sha256()
+    with gzip.GzipFile("", "wb", compresslevel=3, fileobj=file, mtime=0) as packed:
+
+        def put(part: Header | Batch) -> None:
+            line = msgspec.json.encode(part) + b"\n"
+            digest.update(line)
+            packed.write(line)
+
+        packed.write(_MAGIC + _FORMAT)
+        put(header)
+        for batch in batches:
+            put(batch)
+        packed.write(_END + digest.hexdigest().encode() + b"\n")
+
+
+def verify(path: Path) -> Header:
+    """Reads the whole file, and raises `InvalidError` unless it is a backup, complete and unaltered."""
+    with _refusals(path):
+        lines = _lines(path)
+        header = msgspec.json.decode(next(lines, b""), type=Header)
+        for _ in lines:
+            pass
+    return header
+
+
+def batches(path: Path) -> Iterator[Batch]:
+    """Damage may show only after the last batch."""
+    with _refusals(path):
+        lines = _lines(path)
+        next(lines, None)
+        for line in lines:
+            yield msgspec.json.decode(line, type=Batch)
+
+
+def _lines(path: Path) -> Iterator[bytes]:
+    digest = hashlib.sha256()
+    with path.open("rb") as file:
+        packed = file.read(2) == b"\x1f\x8b"  # A download may have unpacked it.
+        file.seek(0)
+        with gzip.GzipFile(fileobj=file) if packed else file as lines:
+            first = lines.readline(100)
+            if not first.startswith(_MAGIC):
+                raise InvalidError(f"{path} is not a file that `galerne backup` wrote")
+            if first.removeprefix(_MAGIC).strip() != _FORMAT.strip():
+                raise InvalidError(f"{path} was written by a newer release of Galerne; upgrade it")
+            for line in lines:
+                if line.startswith(_END):
+                    if line != _END + digest.hexdigest().encode() + b"\n" or lines.read(1):
+                        raise zlib.error
+                    return
+                digest.update(line)
+                yield line
+    raise EOFError
+
+
+@contextmanager
+def _refusals(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except EOFError:
+        raise InvalidError(f"The backup {path} is truncated; use another copy") from None
+    except (zlib.error, gzip.BadGzipFile, msgspec.MsgspecError, UnicodeError):
+        raise InvalidError(f"The backup {path} is damaged; use another copy") from None
+    except OSError as error:
+        raise InvalidError(f"Cannot read the backup {path}: {error.strerror or 'it is not a plain file'}") from None
