@@ -6,6 +6,7 @@ Methods return the typed documents of `galerne.documents`, and raise the errors 
 from galerne.client.changes import ChangeMethods, ChangeOptions
 from galerne.client.connection import UnreachableError
 from galerne.client.drafts import DraftMethods
+from galerne.client.files import FileMethods
 from galerne.client.fleet import FleetMethods
 from galerne.client.reports import ReportMethods
 from galerne.client.values import Export, Reading, ValueMethods
@@ -19,5 +20,6 @@ class Client(
     ChangeMethods,
     DraftMethods,
     ReportMethods,
+    FileMethods,
 ):
     """`with Client() as galerne: galerne.values("gw-dijon")`. Threads may share one."""
