@@ -56,7 +56,7 @@ class Program:
         self.probes = [rule for rule in rules if rule.variable.probe]
         self.settled = [rule for rule in rules if rule.generated or rule.variable.probe]
         """Those for which a change may have to store a value of its own making."""
-        self._rank = {rule.name: rank for rank, rule in enumerate(rules)}
+        self.rank = {rule.name: rank for rank, rule in enumerate(rules)}
         self._readers: dict[str, list[str]] = {}
         self._judged: dict[str, list[str]] = {}
         for rule in rules:
@@ -90,7 +90,7 @@ class Program:
                     continue
                 found = self.followers([name])
                 found.update([judged for follower in found for judged in self._judged.get(follower, ())])
-                reach = known[name] = tuple(self._rank[each] for each in found)
+                reach = known[name] = tuple(self.rank[each] for each in found)
             ranks.update(reach)
         order = self.order
         return [order[rank] for rank in sorted(ranks)]
@@ -106,7 +106,7 @@ class Program:
             pending += fresh
         if len(found) == len(self.order):
             return self
-        return Program(self.schema, [self.order[rank] for rank in sorted(self._rank[name] for name in found)])
+        return Program(self.schema, [self.order[rank] for rank in sorted(self.rank[name] for name in found)])
 
     def _around(self, names: frozenset[str]) -> "Program":
         """The smallest program that shows every effect of a change to these variables."""

@@ -133,7 +133,7 @@ class Resolution:
         elif variable.calculation:
             cell = calculated(variable, variable.calculation, values)
             if self.program.probes and is_empty(cell.value):
-                cell.awaits = any(self.cell(name).awaits for name in rule.inputs)
+                cell.awaits = any(self.cell(p.variable).awaits for p in variable.calculation.params if p.variable)
             return cell
         is_list = variable.multi and row is None
         return Cell(() if is_list and variable.default is None else variable.default, "default", awaits=awaits)
@@ -210,7 +210,7 @@ class Resolution:
                     items.append(Cell(value, "stored", layer, stamp))
         top = extenders[0]
         cell = typed(rule.variable, tuple(item.value for item in items), "stored", top, top.entries[rule.name])
-        cell.parts = tuple(items)
+        cell.parts, cell.awaits = tuple(items), base.awaits
         return cell
 
     def _column(self, rule: Rule, master: str, values: dict[str, Value]) -> Cell:

@@ -117,6 +117,8 @@ def _field(work: Workspace, operation: Define, field: str, earlier: Definition |
         return tuple(dict.fromkeys(value or ()))
     if field in ("parents", "variants", "packages", "secrets", "not_secrets"):
         return tuple(value or ())
+    if field in ("succeeds", "release"):
+        return value or None
     return value or "" if field == "description" else value
 
 

@@ -22,19 +22,24 @@ def settable(work: Workspace, layer: Layer, program: Program, name: str, batch: 
     """The variable's rule; or None, with the fault recorded."""
     rule = program.rules.get(name)
     if rule is None:
-        model = work.settled.hierarchy.stack(layer.definition)[0]
-        elsewhere = batch is not None and any(name in each.rules for each in work.settled.shared.programs.values())
-        if elsewhere and work.change.skip_missing:
-            work.skipped.append(Fault(f"its model {model} lacks this variable", layer.key, name))
-        else:
-            hint = "; narrow the selection, or use skip_missing" if elsewhere else work.hint(name, program)
-            work.refuse(layer.key, name[:200], f"the model {model} has no such variable{hint}")
+        lacks(work, layer, name, batch)
         return None
     if rule.unsettable:
         why = "hidden" if rule.variable.hidden else "automatic"
         work.refuse(layer.key, name, f"it cannot be set: the dictionary makes it {why} ({rule.variable.origin})")
         return None
     return rule
+
+
+def lacks(work: Workspace, layer: Layer, name: str, batch: int | None) -> None:
+    """Refuses a variable that the layer's model lacks, or skips it if a batch may."""
+    model = work.settled.hierarchy.stack(layer.definition)[0]
+    elsewhere = batch is not None and any(name in each.rules for each in work.settled.shared.programs.values())
+    if elsewhere and work.change.skip_missing:
+        work.skipped.append(Fault(f"its model {model} lacks this variable", layer.key, name))
+    else:
+        hint = "; narrow the selection, or use skip_missing" if elsewhere else work.hint(name, work.program(layer))
+        work.refuse(layer.key, name[:200], f"the model {model} has no such variable{hint}")
 
 
 def converted(work: Workspace, layer: Layer, given: Mapping[str, Any], batch: int | None = None) -> dict[str, Value]:
@@ -56,17 +61,19 @@ def assigned(
     """The entries that store these values, tables made whole. `afresh` ignores the layer's own tables."""
     program, secrets = work.program(layer), work.settled.secrets
     entries: Entries = {}
+    tables = dict.fromkeys(columns for name in values if len(columns := program.table(name)) > 1)
+    in_tables = {column for columns in tables for column in columns}
     for name, value in values.items():
-        variable = program.rules[name].variable
-        if variable.master or variable.slaves:
-            if name not in entries:
-                for column, cells in _table(work, layer, program.table(name), values, afresh).items():
-                    entries[column] = Entry(cells, work.revision, batch)
-        elif name in secrets and MASK in listed(value):
-            if (kept := _unmasked(work, layer, name, value)) is not None:
-                entries[name] = Entry(kept, work.revision, batch)
-        else:
+        if name in in_tables:
+            continue
+        if name not in secrets or MASK not in listed(value):
             entries[name] = Entry(value, work.revision, batch)
+        elif (kept := _unmasked(work, layer, name, value)) is not None:
+            entries[name] = Entry(kept, work.revision, batch)
+    # A calculated master has the rows that the other values give it.
+    for columns in sorted(tables, key=lambda each: program.rank[each[0]]):
+        for column, cells in _table(work, layer, columns, values, entries, afresh).items():
+            entries[column] = Entry(cells, work.revision, batch)
     return entries
 
 
@@ -119,7 +126,7 @@ def write(work: Workspace, layer: Layer, entries: Entries, unfreeze: bool = Fals
             continue
         if old and old.frozen and not unfreeze:
             work.refuse(layer.key, name, "it was frozen by the server's first report; changing it takes unfreeze")
-        if entry and not entry.generated and (locker := _locked_above(work, layer, name)):
+        if entry and not entry.generated and (locker := locked_above(work, layer, name)):
             work.refuse(layer.key, name, f"it is locked by {locker}; set it there, or unlock it")
         final[intern(name)] = entry
     return work.store(layer, final)
@@ -134,14 +141,16 @@ def _unit(work: Workspace, layer: Layer, name: str) -> str:
     return work.program(layer).table(name)[0]
 
 
-def _locked_above(work: Workspace, layer: Layer, name: str) -> str | None:
+def locked_above(work: Workspace, layer: Layer, name: str) -> str | None:
     """A lock applies after the values of its own change, so only one that was there before can refuse."""
     locks = work.base.shared.locks
-    if locks and (lockers := locks.get(unit := _unit(work, layer, name))):
+    if locks and (unit := _unit(work, layer, name)) in locks:
         for key in work.settled.hierarchy.stack(layer.definition)[1:]:
-            holder = work.get(key) if key in lockers and key != layer.key else None
-            if holder and unit in holder.entries and holder.entries[unit].locked:
-                return key
+            holder = work.get(key)
+            if holder and key != layer.key and unit in holder.entries and holder.entries[unit].locked:
+                earlier = work.base.with_uid(holder.uid)
+                if earlier and earlier.key in locks[unit]:
+                    return key
     return None
 
 
@@ -170,37 +179,52 @@ def _unmasked(work: Workspace, layer: Layer, name: str, value: Value) -> Value:
 
 
 def _table(
-    work: Workspace, layer: Layer, columns: Sequence[str], given: Mapping[str, Value], afresh: bool
+    work: Workspace, layer: Layer, columns: Sequence[str], given: Mapping[str, Value], others: Entries, afresh: bool
 ) -> dict[str, Value]:
-    master, program = columns[0], work.program(layer)
+    master, program, secrets = columns[0], work.program(layer), work.settled.secrets
     present = _present_table(work, layer, columns, afresh)
+    unpruned = _present_table(work, layer, columns, False) if afresh else present
     rows = given.get(master, MASK)
     if rows == MASK:
-        if master in present and not program.rules[master].unsettable:
-            rows = present[master]
+        source = unpruned if master in secrets else present
+        if master in source and not program.rules[master].unsettable:
+            rows = source[master]
         else:
-            rows = work.flush().shared.resolver_for([master]).resolve(layer).values.get(master)
+            held = {name: entry for name, entry in layer.entries.items() if not afresh or entry.generated}
+            ahead = replace(layer, entries=held | {name: entry for name, entry in others.items() if entry})
+            rows = work.flush().shared.resolver_for([master]).inherited(layer).under(ahead).values.get(master)
     rows = listed(rows)
-    if master in work.settled.secrets:
-        known = present.get(master, ())
+    if master in secrets:
+        known = unpruned.get(master, ())
         rows = tuple(known[i] if row == MASK and i < len(known) else row for i, row in enumerate(rows))
     table: dict[str, Value] = {master: rows}
     for slave in columns[1:]:
-        kept = aligned(present.get(master, ()), present.get(slave, ()), rows)
+        source = unpruned if slave in secrets else present
+        kept = aligned(source.get(master, ()), source.get(slave, ()), rows)
         cells: Any = given.get(slave, MASK)
         if cells is None or cells == ():
             cells = (None,) * len(rows)
         elif cells == MASK:
             cells = kept
         elif len(listed(cells)) != len(rows):
-            message = f"it has {len(listed(cells))} cells, but its master {master} has {len(rows)} rows"
+            message = f"it has {_count(listed(cells), 'cell')}, but its master {master} has {_count(rows, 'row')}"
             work.refuse(layer.key, slave, f"{message}; give one cell a row, null for the default")
             continue
-        elif slave in work.settled.secrets:
+        elif slave in secrets:
+            new_rows = set(rows) - set(source.get(master, rows)) if master in given else set()
+            for number, (row, cell) in enumerate(zip(rows, listed(cells), strict=True), 1):
+                if row in new_rows and MASK in listed(cell):
+                    work.refuse(
+                        layer.key, slave, f"row {number} is new, so its mask has no secret to keep; give the cell"
+                    )
             cells = tuple(old if MASK in listed(new) else new for old, new in zip(kept, listed(cells), strict=True))
         if not program.rules[slave].unsettable or any(cell is not None for cell in kept):
             table[slave] = cells
     return table
+
+
+def _count(things: Sequence[object], noun: str) -> str:
+    return f"{len(things)} {noun}{'' if len(things) == 1 else 's'}"
 
 
 def _present_table(work: Workspace, layer: Layer, columns: Sequence[str], afresh: bool) -> dict[str, tuple[Any, ...]]:

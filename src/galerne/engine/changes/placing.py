@@ -1,6 +1,6 @@
 """`tag`, `move`, `rename` and `delete`: where a thing stands, and what it is called."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from dataclasses import replace as with_fields
 
 from msgspec.structs import replace
@@ -13,7 +13,11 @@ from galerne.engine.operations import Aimed, Move, Tag
 from galerne.engine.selector_syntax import parse, render, tag_key_fault
 from galerne.errors import ConflictError, InvalidError, some
 
+NewNames = Mapping[tuple[str, str], str]
+"""By kind and present name."""
+
 _MOST_TAGS = 200
+_KIND_OF_KEY = {"name": "server", "model": "model", "variant": "variant", "group": "group"}
 
 
 def merged_tags(tags: Mapping[str, str], changes: Mapping[str, str | None]) -> dict[str, str]:
@@ -57,34 +61,38 @@ def rename(work: Workspace, layer: Layer, name: str) -> None:
     """Whatever refers to it follows. A model's own variant follows too."""
     check_name(layer.kind, name)
     _refuse_own_variant(work, layer, "rename")
-    kinds = _kinds(layer)
+    if name == layer.name:
+        return
     fleet = work.flush()
-    for each in [*fleet.shared.layers.values(), *([layer] if layer.kind == "server" else fleet.servers.values())]:
-        definition = _renamed(each.definition, kinds, layer.name, name)
-        if each.kind in kinds and each.name == layer.name:
-            definition = replace(definition, name=name)
-        work.redefine(each, definition)
+    rename_all(work, {(kind, layer.name): name for kind in _kinds(layer)})
     if layer.kind != "server" or fleet.hierarchy.groups:
         restructure(work)
 
 
+def rename_all(work: Workspace, names: NewNames) -> None:
+    """Renames all at once, so that two things may swap their names. The caller checks the outcome."""
+    if any(kind != "server" for kind, _ in names):
+        layers = work.layers()
+    else:
+        layers = [*work.shared_layers(), *filter(None, (work.get(f"server/{name}") for _, name in names))]
+    for layer in layers:
+        if (layer.kind, layer.name) in names:
+            work.remove(layer)
+    for layer in layers:
+        work.redefine(layer, renamed(layer, names))
+
+
 def delete(work: Workspace, layer: Layer) -> None:
     _refuse_own_variant(work, layer, "delete")
-    fleet = work.flush()
     if layer.kind == "server":
         work.remove(layer)
-        for group in fleet.all("group"):
-            if isinstance(group.definition, Group) and layer.name in group.definition.members:
-                members = tuple(name for name in group.definition.members if name != layer.name)
-                work.redefine(group, replace(group.definition, members=members))
-                work.flush()
+        unlist(work, {layer.name})
+        work.flush()
         return
     kinds = _kinds(layer)
     doomed = [work.find(f"{kind}/{layer.name}") for kind in kinds]
-    everything = [*fleet.shared.layers.values(), *fleet.servers.values()]
-    users = [
-        e for e in everything if e not in doomed and _renamed(e.definition, kinds, layer.name, "-") != e.definition
-    ]
+    gone = {(kind, layer.name) for kind in kinds}
+    users = [each for each in work.layers() if each not in doomed and gone & references(each.definition)]
     if users:
         named = sorted(each.key for each in users if work.sees(each)) or ["things that you cannot see"]
         raise ConflictError(f"{layer.key} is in use by {some(named, 10)}; move or delete them first")
@@ -93,15 +101,40 @@ def delete(work: Workspace, layer: Layer) -> None:
     restructure(work)
 
 
+def unlist(work: Workspace, servers: Set[str]) -> None:
+    """Takes servers out of the members of every group."""
+    for group in work.shared_layers():
+        if isinstance(group.definition, Group) and not servers.isdisjoint(group.definition.members):
+            members = tuple(member for member in group.definition.members if member not in servers)
+            work.redefine(group, replace(group.definition, members=members))
+
+
 def renamed_in_selector(selector: str, keys: tuple[str, ...], old: str, new: str) -> str:
+    return _renamed_selector(selector, {(_KIND_OF_KEY.get(key, key), old): new for key in keys})
+
+
+def _renamed_selector(selector: str, names: NewNames) -> str:
     requirements = parse(selector)
-    changed = tuple(
-        with_fields(each, values=tuple(new if value == old else value for value in each.values))
-        if each.key in keys
-        else each
-        for each in requirements
-    )
-    return selector if changed == requirements else render(changed)
+    changed = []
+    for each in requirements:
+        kind = _KIND_OF_KEY.get(each.key, "")
+        changed.append(with_fields(each, values=tuple(names.get((kind, value), value) for value in each.values)))
+    return selector if tuple(changed) == requirements else render(tuple(changed))
+
+
+def references(definition: Definition) -> set[tuple[str, str | None]]:
+    """The kinds and names of the things that it cannot do without."""
+    match definition:
+        case Model():
+            models = (definition.succeeds, *definition.parents)
+            return {("variant", definition.name), *(("model", name) for name in models)}
+        case Variant():
+            return {("model", definition.model), *(("variant", name) for name in definition.parents)}
+        case Server():
+            return {("model", definition.model), *(("variant", name) for name in definition.variants)}
+    requirements = parse(definition.selector) if definition.selector else ()
+    named = ((each.key, name) for each in requirements if each.key in ("model", "variant") for name in each.values)
+    return {("model", definition.model), *named}
 
 
 def _servers(work: Workspace, operation: Aimed, verb: str) -> list[Layer]:
@@ -120,15 +153,16 @@ def _refuse_own_variant(work: Workspace, layer: Layer, verb: str) -> None:
         raise InvalidError(f"{layer.key} is the own variant of model/{layer.name}: {verb} the model")
 
 
-def _renamed(definition: Definition, kinds: tuple[str, ...], old: str, new: str) -> Definition:
-    """The definition with its references to one thing renamed."""
+def renamed(layer: Layer, names: NewNames) -> Definition:
+    """Its definition, with its name and its references renamed."""
 
     def one(kind: str, name: str | None) -> str | None:
-        return new if kind in kinds and name == old else name
+        return name and names.get((kind, name), name)
 
-    def each(kind: str, names: tuple[str, ...]) -> tuple[str | None, ...]:
-        return tuple(one(kind, name) for name in names)
+    def each(kind: str, listed: tuple[str, ...]) -> tuple[str | None, ...]:
+        return tuple(one(kind, name) for name in listed)
 
+    definition = replace(layer.definition, name=one(layer.kind, layer.name))
     match definition:
         case Model():
             return replace(
@@ -142,10 +176,9 @@ def _renamed(definition: Definition, kinds: tuple[str, ...], old: str, new: str)
             return replace(
                 definition, model=one("model", definition.model), variants=each("variant", definition.variants)
             )
-    keys = ("name",) if kinds == ("server",) else kinds
     return replace(
         definition,
         model=one("model", definition.model),
         members=each("server", definition.members),
-        selector=definition.selector and renamed_in_selector(definition.selector, keys, old, new),
+        selector=definition.selector and _renamed_selector(definition.selector, names),
     )

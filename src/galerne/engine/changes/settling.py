@@ -68,6 +68,8 @@ def _reported(work: Workspace, server: Layer, rule: Rule, at: Resolution, report
     if rule.name not in report or not rule.variable.probe:
         return server
     cell = at.cell(rule.name)
+    if cell.basis == "stored" and all(layer.entries[rule.name].add is not None for layer in at.holders(rule.name)):
+        cell = cell if rule.variable.master else at.computed(rule, at.values)  # What the extensions build on.
     if cell.basis == "probe" or (cell.awaits and (cell.basis == "default" or cell.parts)):
         value = typed(rule.variable, report[rule.name], "probe").value
         if not same(value, cell.value):
@@ -77,15 +79,15 @@ def _reported(work: Workspace, server: Layer, rule: Rule, at: Resolution, report
 
 def _generated(work: Workspace, server: Layer, rule: Rule, at: Resolution, _: Mapping[str, Value]) -> Layer:
     cell = at.cell(rule.name)
-    if not rule.generated or rule.name in server.entries or cell.basis in ("stored", "disabled") or cell.awaits:
+    if not rule.generated or cell.basis in ("stored", "disabled") or cell.awaits:
         return server
+    if own := server.entries.get(rule.name):
+        # It was set before the dictionary took the variable over. A machine may rely on it, so it stays in effect.
+        kept = rule.decided and own.add is None
+        return work.store(server, {rule.name: replace(own, generated=True)}) if kept else server
     if rule.random and rule.variable.calculation and cell.basis == "calculation":
         cell = calculated(rule.variable, rule.variable.calculation, at.values, work.world.rng)
         work.drawn.add(server.uid)
     if cell.fault or is_empty(cell.value):
         return server
-    entry = Entry(cell.value, work.revision, generated=True)
-    earlier = work.base.with_uid(server.uid)
-    if earlier and (old := earlier.entries.get(rule.name)) and old.content() == entry.content():
-        entry = old
-    return work.store(server, {rule.name: entry})
+    return work.store(server, {rule.name: Entry(cell.value, work.revision, generated=True)})

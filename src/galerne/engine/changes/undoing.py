@@ -1,11 +1,12 @@
 """`revert` and `restore`, and the conflicts of a change with what was written since its author last looked."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache
 from typing import Any
 
 from msgspec.structs import replace
 
-from galerne.engine.changes.placing import delete, rename
+from galerne.engine.changes.placing import references, rename_all, renamed, unlist
 from galerne.engine.changes.structure import check_server, restructure
 from galerne.engine.changes.workspace import Workspace, spread_out
 from galerne.engine.definitions import Definition, Group, Server
@@ -21,16 +22,19 @@ def run_revert(work: Workspace, operation: Revert) -> None:
     """What comes back keeps the author and revision that it had: a revert restores sources as well as values."""
     writes = _chosen(work, operation)
     conflicts: Conflicts = {}
+    following = _follower(work)
 
     def conflict(layer: Layer, variable: str | None, message: str) -> None:
         conflicts.setdefault((variable, f"{message} since revision {operation.revision}"), []).append(layer.key)
 
     whole = operation.variables is None
-    for before, after in writes if whole else ():
-        now = before and work.with_uid(before.uid)
-        if before and after and now and before.name != after.name == now.name:
-            rename(work, now, before.name)  # A model comes first, and takes its own variant along.
-    born = []
+    work.flush()
+    born = [now for before, after in writes if whole and not before and (now := _unedited(work, after))]
+    for layer in born:
+        work.remove(layer)  # First, since what comes back may need its name.
+    names = _former_names(work, writes) if whole else {}
+    if names:
+        rename_all(work, names)
     for write in writes:
         before, after = write
         now = work.with_uid(write.layer.uid)
@@ -38,15 +42,13 @@ def run_revert(work: Workspace, operation: Revert) -> None:
             if whole and now is None and work.get(write.layer.key):
                 conflict(write.layer, None, "its name was taken")
             elif whole and now is None:
-                work.put(replace(write.layer, revision=work.revision))
+                definition = following(write.layer, operation.revision - 1)
+                work.put(replace(write.layer, definition=definition, revision=work.revision))
         elif now is None:
             if before:
                 conflict(after, None, "it was deleted")
         elif before is None and whole:
-            if _chosen_entries(now) == _chosen_entries(after) and now.definition == after.definition:
-                born.append(now.uid)
-            else:
-                conflict(now, None, "it was edited")
+            conflict(now, None, "it was edited")
         else:
             for unit in _units(work, now, write.variables(), operation.variables):
                 old, new, held = ([e.entries.get(name) if e else None for name in unit] for e in (before, after, now))
@@ -54,11 +56,14 @@ def run_revert(work: Workspace, operation: Revert) -> None:
                     now = _put_back(work, now, dict(zip(unit, old, strict=True)))
                 elif held != old != new:
                     conflict(now, unit[0], "it was edited")
-            if whole and before:
-                definition, edited = _undone(before.definition, after.definition, now.definition)
+            if whole and before and before.definition != after.definition:
+                written = following(replace(after, definition=renamed(after, names)), operation.revision)
+                definition, edited = _undone(following(before, operation.revision - 1), written, now.definition)
                 work.redefine(now, definition)
                 for field in edited:
                     conflict(now, None, f"its {field} was edited")
+    for layer in _kept_for_their_users(work, born):
+        conflict(layer, None, "it was put to use")
     if conflicts and not operation.skip_conflicts:
         faults = spread_out(conflicts.items())
         raise ConflictError(
@@ -68,7 +73,8 @@ def run_revert(work: Workspace, operation: Revert) -> None:
         )
     work.skipped += [Fault(message, key, variable) for (variable, message), keys in conflicts.items() for key in keys]
     if whole:
-        _unmake(work, born, writes)
+        unlist(work, {layer.name for layer in born if layer.kind == "server" and not work.get(layer.key)})
+        _recheck(work, [Write(write.after, work.with_uid(write.layer.uid)) for write in writes])
 
 
 def run_restore(work: Workspace, operation: Restore) -> None:
@@ -82,15 +88,16 @@ def run_restore(work: Workspace, operation: Restore) -> None:
         now = past and work.with_uid(past.uid)
     if past is None or (now and not work.sees(now)):
         raise NotFoundError(f"{operation.target} did not exist at revision {operation.revision}")
+    definition = _follower(work)(past, operation.revision)
     if now is None:
-        restored = work.put(replace(past, revision=work.revision))
+        restored = work.put(replace(past, definition=definition, revision=work.revision))
     else:
         entries = {name: past.entries.get(name) for name in differing(past.entries, now.entries)}
         for name in [name for name in entries if name in now.entries and now.entries[name].frozen]:
             del entries[name]
             work.skipped.append(Fault("it is frozen; changing it takes unfreeze", now.key, name))
         altered = {n: e for n, e in entries.items() if not (e and n in now.entries and _alike(e, now.entries[n]))}
-        restored = work.redefine(_put_back(work, now, altered), replace(past.definition, name=now.name))
+        restored = work.redefine(_put_back(work, now, altered), replace(definition, name=now.name))
     _recheck(work, [Write(now, restored)])
 
 
@@ -144,6 +151,52 @@ def _chosen(work: Workspace, operation: Revert) -> list[Write]:
     return writes
 
 
+def _follower(work: Workspace) -> Callable[[Layer, int], Definition]:
+    """Gives a layer's definition at a past revision, with today's names for the things that it refers to."""
+    layer_at = cache(work.world.layer_at)
+
+    def following(layer: Layer, revision: int) -> Definition:
+        members = {("server", name) for name in getattr(layer.definition, "members", ())}
+        names: dict[tuple[str, str], str] = {}
+        for kind, name in references(layer.definition) | members:
+            if name and work.get(key := f"{kind}/{name}") is None:
+                past = layer_at(key, revision)
+                if past and (now := work.with_uid(past.uid)):
+                    names[kind, name] = now.name
+        return renamed(layer, names) if names else layer.definition
+
+    return following
+
+
+def _unedited(work: Workspace, written: Layer | None) -> Layer | None:
+    """The layer as it is now, if nobody has edited it since it was written."""
+    now = written and work.with_uid(written.uid)
+    if written and now and now.definition == written.definition and _chosen_entries(now) == _chosen_entries(written):
+        return now
+    return None
+
+
+def _kept_for_their_users(work: Workspace, removed: Sequence[Layer]) -> list[Layer]:
+    """Puts back the models and variants that something still refers to. A model goes with its own variant."""
+    gone = [layer for layer in removed if layer.kind in ("model", "variant") and not work.get(layer.key)]
+    kept: list[Layer] = []
+    users = work.layers() if gone else []
+    while users:
+        wanted = {reference for user in users for reference in references(user.definition)}
+        users = [work.put(layer) for layer in gone if (layer.kind, layer.name) in wanted and not work.get(layer.key)]
+        kept += users
+    return kept
+
+
+def _former_names(work: Workspace, writes: Sequence[Write]) -> dict[tuple[str, str], str]:
+    names: dict[tuple[str, str], str] = {}
+    for before, after in writes:
+        now = before and work.with_uid(before.uid)
+        if before and after and now and before.name != after.name == now.name:
+            names[now.kind, now.name] = before.name
+    return names
+
+
 def _chosen_entries(layer: Layer) -> dict[str, Entry]:
     return {name: entry for name, entry in layer.entries.items() if not entry.generated}
 
@@ -189,23 +242,6 @@ def _undone(before: Definition, after: Definition, now: Definition) -> tuple[Def
         names = {name for _, name, _ in listed}
         fields["members"] = tuple(name for name in dict.fromkeys((*before.members, *now.members)) if name in names)
     return replace(now, **fields), edited
-
-
-def _unmake(work: Workspace, born: Sequence[int], writes: Sequence[Write]) -> None:
-    """Deletes what the revision created. It goes all at once, since these things may use each other."""
-    layers = [layer for uid in born if (layer := work.with_uid(uid))]
-    for layer in layers:
-        if layer.kind != "server":
-            work.remove(layer)
-    servers = [layer for layer in layers if layer.kind == "server"]
-    listed = {n for group in work.shared_layers() for n in getattr(group.definition, "members", ())}
-    for layer in servers:
-        if layer.name not in listed:
-            work.remove(layer)
-    _recheck(work, [Write(write.after, work.with_uid(write.layer.uid)) for write in writes])
-    for layer in servers:
-        if layer.name in listed:
-            delete(work, layer)
 
 
 def _recheck(work: Workspace, writes: Sequence[Write]) -> None:

@@ -4,13 +4,13 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from galerne.engine.changes.editing import Entries, assigned, converted, extended, write
+from galerne.engine.changes.editing import Entries, assigned, converted, extended, lacks, locked_above, write
 from galerne.engine.changes.workspace import Workspace
 from galerne.engine.layers import Entry, Layer
 from galerne.engine.operations import Extend, Reset, Set, Unlock
 from galerne.engine.program import Program
 from galerne.engine.values import Value, listed
-from galerne.errors import Fault, InvalidError
+from galerne.errors import InvalidError
 
 
 def run_set(work: Workspace, operation: Set) -> None:
@@ -45,7 +45,7 @@ def run_reset(work: Workspace, operation: Reset) -> None:
         known = [name for name in operation.variables if name in program.rules or name in layer.entries]
         for name in operation.variables:
             if name not in known and name not in stored:
-                _lacks(work, layer, name, batch)
+                lacks(work, layer, name, batch)
         _intend(work, layer, known)
         write(work, layer, cleared(work, layer, known, batch), operation.unfreeze)
 
@@ -78,27 +78,20 @@ def run_unlock(work: Workspace, operation: Unlock) -> None:
     program = work.program(layer)
     for name in operation.variables:
         master = program.table(name)[0]
-        if entry := layer.entries.get(master):
+        entry = layer.entries.get(master)
+        if entry and entry.locked:
             layer = work.store(layer, {master: replace(entry, locked=False)})
-        elif name not in program.rules:
-            _lacks(work, layer, name, None)
-        else:
-            stack = work.settled.hierarchy.stack(layer.definition)
-            lockers = [key for key in stack if key in work.base.shared.locks.get(master, ())]
-            work.refuse(layer.key, name, "it is not locked here" + (f", but on {lockers[0]}" if lockers else ""))
+        elif entry is None and name not in program.rules:
+            lacks(work, layer, name, None)
+        elif locker := locked_above(work, layer, name):
+            work.refuse(layer.key, name, f"it is not locked here, but on {locker}")
+        elif entry is None:
+            work.refuse(layer.key, name, "it is not locked here")
 
 
 def _intend(work: Workspace, layer: Layer, names: Iterable[str]) -> None:
     program = work.program(layer)
     work.intents.setdefault(layer.key, set()).update(program.table(name)[0] for name in names)
-
-
-def _lacks(work: Workspace, layer: Layer, name: str, batch: int | None) -> None:
-    programs = work.settled.shared.programs.values()
-    if batch is not None and work.change.skip_missing and any(name in program.rules for program in programs):
-        work.skipped.append(Fault("its model lacks this variable", layer.key, name))
-    else:
-        work.refuse(layer.key, name[:200], f"its model has no such variable{work.hint(name, work.program(layer))}")
 
 
 def _force(work: Workspace, variant: Layer, names: Iterable[str]) -> None:

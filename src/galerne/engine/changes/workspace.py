@@ -67,6 +67,10 @@ class Workspace:
         kept = [layer for layer in self.settled.shared.layers.values() if layer.uid not in self._by_uid]
         return kept + [each for each in self._by_uid.values() if each and type(each.definition) is not Server]
 
+    def layers(self) -> list[Layer]:
+        held = (*self.settled.shared.layers.values(), *self.settled.servers.values())
+        return [layer for layer in held if layer.uid not in self._by_uid] + [*filter(None, self._by_uid.values())]
+
     def program(self, layer: Layer) -> Program:
         return self.settled.program(layer)
 
@@ -114,16 +118,17 @@ class Workspace:
     def store(self, layer: Layer, entries: Mapping[str, Entry | None], field: str = "entries") -> Layer:
         """Writes entries, or removes those given as None. One that says the same as before keeps its author."""
         held: dict[str, Entry] = getattr(layer, field)
+        original: dict[str, Entry] = getattr(self.base.with_uid(layer.uid), field, {})
         changed = None
         for name, entry in entries.items():
-            old = held.get(name)
+            old, first = held.get(name), original.get(name)
             if old is entry or (old and entry and old.content() == entry.content()):
                 continue
             changed = held.copy() if changed is None else changed
             if entry is None:
                 del changed[name]
             else:
-                changed[name] = entry
+                changed[name] = first if first and first is not old and first.content() == entry.content() else entry
         return layer if changed is None else self.put(replace(layer, revision=self.revision, **{field: changed}))
 
     def remove(self, layer: Layer) -> None:
