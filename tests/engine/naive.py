@@ -1,0 +1,303 @@
+"""The reference resolver: the rules read literally, one variable of one layer at a time, with nothing shared.
+
+It takes only stored data, types and functions from the engine.
+"""
+
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+from galerne.engine.functions import check, function
+from galerne.engine.selector_syntax import parse
+from galerne.engine.types import WrongTypeError, convert
+
+OFF = object()
+
+
+class Answer(NamedTuple):
+    value: object
+    kind: str
+    layer: str | None = None
+    revision: int | None = None
+    wrong: bool = False
+    awaited: bool = False
+    parts: tuple | None = None
+
+
+DISABLED = Answer(OFF, "disabled")
+
+
+def c3(orders):
+    orders, merged = [list(order) for order in orders], []
+    while any(orders):
+        head = next(o[0] for o in orders if o and not any(o[0] in other[1:] for other in orders))
+        merged.append(head)
+        orders = [[name for name in order if name != head] for order in orders]
+    return merged
+
+
+def items(value):
+    return list(value) if isinstance(value, tuple) else [] if value is None else [value]
+
+
+def empty(value):
+    return not items(value) or any(item in (None, "") for item in items(value))
+
+
+class NaiveFleet:
+    def __init__(self, fleet, world):
+        self.layers = {layer.key: layer for layer in (*fleet.shared.layers.values(), *fleet.servers.values())}
+        self.world = world
+        self.servers = {layer.uid: Naive(self, layer) for layer in self.of_kind("server")}
+
+    def of_kind(self, kind):
+        return [layer for key, layer in sorted(self.layers.items()) if key.startswith(f"{kind}/")]
+
+    def definition(self, kind, name):
+        return self.layers[f"{kind}/{name}"].definition
+
+    def model_lineage(self, name):
+        parents = self.definition("model", name).parents
+        return [name, *c3([*map(self.model_lineage, parents), parents])]
+
+    def lineage(self, name):
+        if f"model/{name}" in self.layers:
+            model = self.definition("model", name)
+            parents = [*items(model.succeeds), *model.parents]
+            return [name, *c3([*map(self.lineage, parents), parents])]
+        variant = self.definition("variant", name)
+        return [name, *self.above(variant.model, variant.parents)]
+
+    def above(self, model, parents):
+        for parent in parents:
+            assert self.definition("variant", parent).model in self.lineage(model)
+        return c3([*map(self.lineage, parents), self.lineage(model), parents])
+
+    def is_member(self, server, group):
+        return server.name in group.members or (group.selector is not None and self.matches(server, group.selector))
+
+    def matches(self, server, selector):
+        for key, operator, wanted in ((each.key, each.operator, each.values) for each in parse(selector)):
+            texts = self._texts(server, key)
+            hit = any(fnmatchcase(text, one) if key == "name" else text == one for text in texts for one in wanted)
+            if not {"in": hit, "notin": not hit, "exists": texts, "absent": not texts}[operator]:
+                return False
+        return True
+
+    def _texts(self, server, key):
+        if key == "status" or key.startswith("var."):
+            naive = self.servers[self.layers[f"server/{server.name}"].uid]
+            return [naive.status()] if key == "status" else [str(each) for each in items(naive.values().get(key[4:]))]
+        if key == "group":
+            return [group.name for group in self.of_kind("group") if self.is_member(server, group.definition)]
+        if key == "model":
+            return self.model_lineage(server.model)
+        if key == "variant":
+            return self.above(server.model, server.variants)
+        return items({**server.tags, "name": server.name}.get(key))
+
+
+class Naive:
+    """One server, variant or group."""
+
+    def __init__(self, fleet, layer):
+        self.fleet, self.layer, own = fleet, layer, layer.definition
+        self.variables = fleet.world.program(fleet.definition("model", own.model).digest).schema.variables
+        if layer.kind == "server":
+            lineage = fleet.above(own.model, own.variants)
+            groups = [g for g in fleet.of_kind("group") if g.definition.model in lineage]
+            groups = [g for g in groups if fleet.is_member(own, g.definition)]
+            self.chain = [layer, *sorted(groups, key=lambda group: -group.definition.priority)]
+        else:
+            lineage = fleet.lineage(own.name if layer.kind == "variant" else own.model)
+            self.chain = [layer] if layer.kind == "group" else []
+        self.chain += [fleet.layers[f"variant/{name}"] for name in lineage]
+        self._answers = {}
+
+    def values(self):
+        return {name: value for name in self.variables if (value := self.answer(name).value) is not OFF}
+
+    def status(self):
+        kinds = {kind for _, kind in self.problems()}
+        return "invalid" if "invalid" in kinds else "incomplete" if "missing" in kinds else "ok"
+
+    def problems(self):
+        found = set()
+        for name, variable in self.variables.items():
+            answer = self.answer(name)
+            if answer.value is not OFF:
+                for row, part in enumerate(answer.parts) if variable.master else [(None, answer)]:
+                    found |= {(name, kind) for kind in self._faults(variable, part, row)}
+        return found
+
+    def answer(self, name):
+        if name not in self._answers:
+            variable = self.variables[name]
+            self._answers[name] = self._column(variable) if variable.master else self._plain(variable)
+        return self._answers[name]
+
+    def holders(self, name):
+        """The layers that hold the variable, from the winning lock on if there is one."""
+        holders = [layer for layer in self.chain if name in layer.entries]
+        locks = [layer for layer in holders if layer.entries[name].locked]
+        for lock in locks:
+            if not any(other.name in self.fleet.lineage(lock.name)[1:] for other in locks):
+                return holders[holders.index(lock) :]
+        return holders
+
+    def _plain(self, variable):
+        if variable.disabled or self._fires(variable, "disabled"):
+            return DISABLED
+        if self._decided(variable):
+            own = self.layer.entries.get(variable.name)
+            if own and (own.generated or own.frozen):
+                return self._stored(variable, own.value, self.layer, own)
+            return self._computed(variable)
+        return self._given(variable, self.holders(variable.name))
+
+    def _given(self, variable, holders):
+        if not holders:
+            return self._computed(variable)
+        layer, entry = holders[0], holders[0].entries[variable.name]
+        if entry.add is None:
+            return self._stored(variable, entry.value, layer, entry)
+        weaker = self._given(variable, holders[1:])
+        parts = weaker.parts if weaker.parts is not None else [weaker._replace(value=v) for v in items(weaker.value)]
+        parts = [part for part in parts if part.value not in self._side(variable, entry.remove)]
+        for value, item in zip(self._side(variable, entry.add), entry.add, strict=True):
+            if value not in [part.value for part in parts]:
+                parts.append(Answer(value, self._kind(layer, item), layer.key, item.revision))
+        whole = self._stored(variable, tuple(part.value for part in parts), layer, entry)
+        return whole._replace(parts=tuple(parts), awaited=weaker.awaited)
+
+    def _side(self, variable, side):
+        return items(self._typed(variable, tuple(item.value for item in side))[0])
+
+    def _column(self, variable):
+        master = self.variables[variable.master]
+        if variable.disabled or self.answer(master.name).value is OFF or self._fires(variable, "disabled"):
+            return DISABLED
+        layer = next(iter(self.holders(master.name)), None)
+        entry = layer and layer.entries.get(variable.name)
+        rows, wrong = [], False
+        if entry:
+            cells, wrong = self._typed(variable, entry.value)
+            keys = items(self._typed(master, layer.entries[master.name].value)[0])
+            rows = list(zip(keys, items(cells), strict=False))
+        parts = []
+        for row, key in enumerate(items(self.answer(master.name).value)):
+            cell = next((rows.pop(index)[1] for index, pair in enumerate(rows) if pair[0] == key), None)
+            if self._fires(variable, "disabled", row):
+                parts.append(DISABLED)
+            elif cell is None or self._decided(variable, row):
+                parts.append(self._computed(variable, row))
+            else:
+                parts.append(Answer(cell, self._kind(layer, entry), layer.key, entry.revision, wrong))
+        value = tuple(None if part.value is OFF else part.value for part in parts)
+        return Answer(value, "column", awaited=any(part.awaited for part in parts), parts=tuple(parts))
+
+    def _computed(self, variable, row=None):
+        nothing = () if variable.multi and row is None else None
+        default = nothing if variable.default is None else variable.default
+        if self._probing(variable):
+            entry = self.layer.probed.get(variable.name)
+            if entry is None:
+                return Answer(default, "default", awaited=True)
+            return self._stored(variable, entry.value, self.layer, entry)._replace(kind="probe")
+        call = variable.calculation
+        if call is None:
+            return Answer(default, "default")
+        arguments = self._arguments(variable, call, row)
+        value, wrong = nothing, False
+        if arguments and function(call.function).kind == "pure":
+            try:
+                result = function(call.function).run(*arguments[0], **arguments[1])
+            except ValueError:
+                result, wrong = None, True
+            if result is not None:
+                value, wrong = self._typed(variable, result if row is None else (result,))
+                value = value if row is None else value[0]
+        awaited = empty(value) and any(self.answer(param.variable).awaited for param in call.params if param.variable)
+        return Answer(value, "calculation", wrong=wrong, awaited=awaited)
+
+    def _faults(self, variable, answer, row):
+        if answer.value is OFF:
+            return
+        if answer.wrong:
+            yield "invalid"
+            return
+        asked = variable.mandatory or self._fires(variable, "mandatory", row)
+        if asked and empty(answer.value) and not answer.awaited and not self._fires(variable, "hidden", row):
+            yield "missing"
+        for item in (item for item in items(answer.value) if not empty(item)):
+            if variable.choices is not None and not variable.open_choices and item not in variable.choices:
+                yield "invalid"
+            for call in variable.checks:
+                try:
+                    if arguments := self._arguments(variable, call, row):
+                        check(call.function)(item, *arguments[0], **arguments[1])
+                except ValueError:
+                    yield "warning" if call.warning else "invalid"
+
+    def _decided(self, variable, row=None):
+        automatic = variable.calculation and variable.calculation.auto
+        probed = self._probing(variable) and variable.probe.auto
+        return variable.hidden or automatic or probed or self._fires(variable, "frozen", row)
+
+    def _probing(self, variable):
+        if variable.probe is None:
+            return False
+        given = {
+            p.name: self._read(variable, p.variable, None) if p.variable else p.value for p in variable.probe.params
+        }
+        return "condition" not in given or str(given["parametre"]) == given["condition"]
+
+    def _same_table(self, reader, name):
+        return reader.master and name and reader.master in (name, self.variables[name].master)
+
+    def _read(self, reader, name, row):
+        answer = self.answer(name)
+        if answer.value is OFF or not self._same_table(reader, name):
+            return answer.value
+        return items(answer.value)[row] if name == reader.master else answer.parts[row].value
+
+    def _arguments(self, reader, call, row):
+        """None when a required input is disabled."""
+        args, kwargs = [], {}
+        for param in call.params:
+            value = self._read(reader, param.variable, row) if param.variable else param.value
+            if value is OFF and not param.omit_if_disabled:
+                return None
+            if value is not OFF:
+                kwargs.update({param.name: value}) if param.name else args.append(value)
+        return args, kwargs
+
+    def _fires(self, variable, effect, row=None):
+        for condition in variable.conditions:
+            if condition.effect != effect or (row is None and self._same_table(variable, condition.source)):
+                continue
+            if condition.source is None:
+                return True
+            source = self._read(variable, condition.source, row)
+            if source is OFF:
+                if effect in ("disabled", "hidden"):
+                    return True
+            elif (
+                any((None if v == "" else v) in condition.values for v in items(source) or [None]) != condition.negated
+            ):
+                return True
+        return False
+
+    def _stored(self, variable, raw, layer, entry):
+        value, wrong = self._typed(variable, raw)
+        return Answer(value, self._kind(layer, entry), layer.key, entry.revision, wrong)
+
+    @staticmethod
+    def _typed(variable, raw):
+        try:
+            return convert(variable, raw), False
+        except WrongTypeError:
+            return raw, True
+
+    @staticmethod
+    def _kind(layer, stamp):
+        return "generated" if getattr(stamp, "generated", False) else layer.kind if stamp.batch is None else "batch"
