@@ -35,6 +35,13 @@ class Galerne(Root):
             "Run and administer",
             {
                 "serve": "serving:serve",
+                "dump": "saving:dump",
+                "backup": "saving:backup",
+                "restore-backup": "saving:restore_backup",
+                "rebuild-git": "saving:rebuild_git",
+                "dead-letters": "bus:dead_letters",
+                "held": "bus:held",
+                "asyncapi": "bus:asyncapi",
             },
         ),
     )

@@ -8,6 +8,7 @@ from galerne.client.connection import UnreachableError
 from galerne.client.drafts import DraftMethods
 from galerne.client.files import FileMethods
 from galerne.client.fleet import FleetMethods
+from galerne.client.operations import OperationMethods
 from galerne.client.reports import ReportMethods
 from galerne.client.values import Export, Reading, ValueMethods
 
@@ -20,6 +21,7 @@ class Client(
     ChangeMethods,
     DraftMethods,
     ReportMethods,
+    OperationMethods,
     FileMethods,
 ):
     """`with Client() as galerne: galerne.values("gw-dijon")`. Threads may share one."""

@@ -8,6 +8,7 @@ import hashlib
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from io import BufferedIOBase
 from pathlib import Path
 from typing import IO, Any
 
@@ -54,6 +55,15 @@ def write(file: IO[bytes], header: Header, batches: Iterable[Batch]) -> None:
         packed.write(_END + digest.hexdigest().encode() + b"\n")
 
 
+def is_one(path: Path) -> bool:
+    """Whether it starts like a backup."""
+    try:
+        with _opened(path) as file:
+            return file.read(len(_MAGIC)) == _MAGIC
+    except (OSError, EOFError, zlib.error):
+        return False
+
+
 def verify(path: Path) -> Header:
     """Reads the whole file, and raises `InvalidError` unless it is a backup, complete and unaltered."""
     with _refusals(path):
@@ -75,23 +85,26 @@ def batches(path: Path) -> Iterator[Batch]:
 
 def _lines(path: Path) -> Iterator[bytes]:
     digest = hashlib.sha256()
+    with _opened(path) as lines:
+        first = lines.readline(100)
+        if not first.startswith(_MAGIC):
+            raise InvalidError(f"{path} is {'not a file that `galerne backup` wrote' if first else 'empty'}")
+        if first.removeprefix(_MAGIC).strip() != _FORMAT.strip():
+            raise InvalidError(f"{path} is damaged, or was written by a newer release of Galerne")
+        for line in lines:
+            if line.startswith(_END):
+                if line != _END + digest.hexdigest().encode() + b"\n" or lines.read(1):
+                    raise zlib.error
+                return
+            digest.update(line)
+            yield line
+    raise EOFError
+
+
+def _opened(path: Path) -> BufferedIOBase:
     with path.open("rb") as file:
         packed = file.read(2) == b"\x1f\x8b"  # A download may have unpacked it.
-        file.seek(0)
-        with gzip.GzipFile(fileobj=file) if packed else file as lines:
-            first = lines.readline(100)
-            if not first.startswith(_MAGIC):
-                raise InvalidError(f"{path} is not a file that `galerne backup` wrote")
-            if first.removeprefix(_MAGIC).strip() != _FORMAT.strip():
-                raise InvalidError(f"{path} was written by a newer release of Galerne; upgrade it")
-            for line in lines:
-                if line.startswith(_END):
-                    if line != _END + digest.hexdigest().encode() + b"\n" or lines.read(1):
-                        raise zlib.error
-                    return
-                digest.update(line)
-                yield line
-    raise EOFError
+    return gzip.open(path) if packed else path.open("rb")
 
 
 @contextmanager
