@@ -7,6 +7,7 @@ from galerne.api.routing import Json
 from galerne.runtime import metrics
 from galerne.runtime.application import Application
 from galerne.runtime.health import readiness
+from galerne.web import app as web
 
 
 def build(application: Application) -> FastAPI:
@@ -26,6 +27,8 @@ def build(application: Application) -> FastAPI:
         return Response(measures.text(), media_type=metrics.MEDIA_TYPE)
 
     if application.parts:
-        api.mount(app, application.parts, application.settings.max_body_mb * 2**20)
+        settings = application.settings
+        api.mount(app, application.parts, settings.max_body_mb * 2**20)
+        web.mount(app, application.parts, settings.max_body_mb * 2**20, settings.oidc, settings.public_url)
     app.add_middleware(measures.requests.middleware)
     return app

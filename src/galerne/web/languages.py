@@ -1,0 +1,45 @@
+"""English is in the source; other languages are in `locales/LANGUAGE/*.po`."""
+
+import gettext
+from functools import cache
+from io import BytesIO
+from pathlib import Path
+
+from babel.messages.catalog import Catalog
+from babel.messages.mofile import write_mo
+from babel.messages.pofile import read_po
+from fastapi import Request
+
+from galerne.web.site import LANGUAGE_COOKIE
+
+LANGUAGES = {"en": "English", "fr": "Français"}
+LOCALES = Path(__file__).parent / "locales"
+
+
+@cache
+def catalogue(language: str) -> Catalog:
+    merged = Catalog(locale=language, fuzzy=False)
+    for path in sorted(LOCALES.glob(f"{language}/*.po")):
+        with path.open("rb") as file:
+            for message in read_po(file, locale=language, abort_invalid=True):
+                if message.id and not merged.get(message.id, message.context):
+                    merged[message.id] = message
+    return merged
+
+
+@cache
+def translations(language: str) -> gettext.NullTranslations:
+    compiled = BytesIO()
+    write_mo(compiled, catalogue(language))
+    return gettext.GNUTranslations(BytesIO(compiled.getvalue()))
+
+
+def language_of(request: Request) -> str:
+    """The user's choice, else the first of the browser's languages that Galerne speaks."""
+    accepted = (each.strip()[:2].lower() for each in request.headers.get("accept-language", "").split(","))
+    return next((each for each in (request.cookies.get(LANGUAGE_COOKIE), *accepted) if each in LANGUAGES), "en")
+
+
+def translator(request: Request) -> gettext.NullTranslations:
+    """For Python code: `_ = translator(request).gettext`."""
+    return translations(language_of(request))

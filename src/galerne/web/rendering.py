@@ -1,0 +1,82 @@
+"""Templates, and what every one of them may use."""
+
+from datetime import UTC, datetime
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+import orjson
+from babel.dates import format_datetime
+from babel.numbers import format_decimal
+from fastapi import Request, Response
+from fastapi.responses import HTMLResponse
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
+
+from galerne.access import policy
+from galerne.access.records import Session
+from galerne.engine.values import MASK
+from galerne.web import site
+from galerne.web.assets import static
+from galerne.web.languages import LANGUAGES, language_of, translations
+
+TEMPLATES = Path(__file__).parent / "templates"
+
+
+def render(request: Request, template: str, /, status: int = 200, **context: Any) -> Response:
+    response = HTMLResponse(fragment(request, template, **context), status)
+    if site.NOTICE_COOKIE in request.cookies and "text/html" in request.headers.get("accept", ""):
+        response.delete_cookie(site.NOTICE_COOKIE)
+    return response
+
+
+def fragment(request: Request, template: str, /, **context: Any) -> str:
+    session: Session | None = request.scope.get("galerne.session")
+    theme = request.cookies.get(site.THEME_COOKIE)
+    common = {
+        "request": request,
+        "user": session and session.principal,
+        "csrf": session.csrf if session else "",
+        "holds": partial(policy.holds, session.principal) if session else lambda *_, **__: False,
+        "theme": theme if theme in ("light", "dark") else None,
+        "notice": unquote(request.cookies.get(site.NOTICE_COOKIE, "")),
+    }
+    return environment(language_of(request)).get_template(template).render(common | context)
+
+
+def json(content: Any, status: int = 200) -> Response:
+    return Response(orjson.dumps(content), status, media_type="application/json")
+
+
+@cache
+def environment(language: str) -> Environment:
+    made = Environment(
+        loader=FileSystemLoader(TEMPLATES),
+        autoescape=True,
+        undefined=StrictUndefined,
+        extensions=["jinja2.ext.i18n"],
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    made.install_gettext_translations(translations(language), newstyle=True)  # type: ignore[attr-defined]
+    made.policies["ext.i18n.trimmed"] = True
+    made.globals.update(language=language, languages=LANGUAGES, MASK=MASK, static=static)
+    made.globals.update(url=site.url, layer_url=site.layer_url, edit_url=site.edit_url)
+    made.filters.update(
+        number=partial(format_decimal, locale=language), moment=partial(_moment, language), script_data=_script_data
+    )
+    return made
+
+
+def _moment(language: str, time: str | datetime) -> Markup:
+    """In UTC; a script then shows it in the reader's own zone."""
+    exact = (datetime.fromisoformat(time) if isinstance(time, str) else time).astimezone(UTC)
+    text = format_datetime(exact, "d MMM y, HH:mm 'UTC'", locale=language)
+    return Markup('<time datetime="{}">{}</time>').format(exact.isoformat(timespec="seconds"), text)
+
+
+def _script_data(content: Any) -> Markup:
+    """For a `<script type="application/json">`, which nothing without a `<` can end."""
+    return Markup(orjson.dumps(content).decode().replace("<", "\\u003c"))

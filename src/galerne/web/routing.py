@@ -1,0 +1,188 @@
+"""What every page does first: find the session, bound the body, check the CSRF token. Refusals become pages."""
+
+import hmac
+from collections.abc import Awaitable, Callable, Coroutine
+from typing import Annotated, Any
+
+import pydantic_core
+import structlog
+from fastapi import APIRouter, Depends, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.routing import APIRoute
+from pydantic import ValidationError
+from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import FormData
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+
+from galerne.access import policy
+from galerne.access.records import Session
+from galerne.bus.worker import describe
+from galerne.errors import (
+    Fault,
+    ForbiddenError,
+    GalerneError,
+    InvalidError,
+    NotFoundError,
+    TooLargeError,
+    UnauthenticatedError,
+)
+from galerne.usecases.caller import Caller
+from galerne.usecases.sources import fault_document
+from galerne.web import rendering, site
+from galerne.web.languages import translator
+
+log = structlog.get_logger(__name__)
+
+PUBLIC = {"x-public": True}
+"""The `openapi_extra` of a page that needs no session."""
+LARGE_BODY = {"x-large-body": True}
+"""The `openapi_extra` of a page that takes files."""
+
+_VISITOR_BYTES = 2**14
+_USER_BYTES = 4 * 2**20
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'self'; object-src 'none'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
+    ),
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "Cache-Control": "no-store",
+}
+
+
+class Page(APIRoute):
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+        extra = self.openapi_extra or {}
+        public, large = "x-public" in extra, "x-large-body" in extra
+
+        async def admitted(request: Request) -> Response:
+            session = await _find_session(request)
+            if session is None and not public:
+                raise UnauthenticatedError(translator(request).gettext("Your session has ended. Sign in again."))
+            if "\0" in request.scope["path"] or b"%00" in request.scope["query_string"]:
+                raise InvalidError("The address holds a NUL character")
+            if request.method not in ("GET", "HEAD"):
+                most = _USER_BYTES if session and not public else _VISITOR_BYTES
+                if large and session and policy.holds(session.principal, "editor", scoped=True):
+                    most = site.site_of(request).max_body_bytes
+                await _read_body(request, most)
+                await _check_csrf(request, None if public else session)
+            return await handle(request)
+
+        return lambda request: _answer(request, admitted)
+
+
+def router() -> APIRouter:
+    return APIRouter(route_class=Page, include_in_schema=False)
+
+
+async def _session(request: Request) -> Session:
+    session: Session = request.scope["galerne.session"]
+    return session
+
+
+async def _caller(request: Request) -> Caller:
+    return Caller(site.site_of(request).parts, (await _session(request)).principal)
+
+
+async def _fields(request: Request) -> FormData:
+    return await request.form()
+
+
+Who = Annotated[Caller, Depends(_caller)]
+SignedIn = Annotated[Session, Depends(_session)]
+Fields = Annotated[FormData, Depends(_fields)]
+"""A whole form, for when `fastapi.Form` does not fit."""
+
+
+def wants_page(request: Request) -> bool:
+    """False for a script's request."""
+    return "text/html" in request.headers.get("accept", "")
+
+
+async def no_such_page(request: Request, error: HTTPException) -> Response:
+    async def refuse(request: Request) -> Response:
+        await _find_session(request)
+        raise error
+
+    return await _answer(request, refuse)
+
+
+async def _answer(request: Request, handle: Callable[[Request], Awaitable[Response]]) -> Response:
+    try:
+        response = await handle(request)
+    except Exception as error:
+        response = _refusal(request, _understood(request, error))
+    finally:
+        await request.close()
+    for name, value in _HEADERS.items():
+        response.headers.setdefault(name, value)
+    return response
+
+
+def _understood(request: Request, error: Exception) -> GalerneError:
+    _ = translator(request).gettext
+    if isinstance(error, GalerneError):
+        return error
+    if isinstance(error, RequestValidationError | ValidationError):  # What was sent may be secret: it is not repeated.
+        faults = [
+            Fault(each["msg"].removeprefix("Value error, ")[:500], ".".join(str(step)[:100] for step in each["loc"]))
+            for each in error.errors()[:100]
+        ]
+        return InvalidError(_("This request is not valid."), faults)
+    if isinstance(error, HTTPException):
+        missing = error.status_code in (404, 405)
+        return NotFoundError(_("There is no page at this address.")) if missing else InvalidError(error.detail)
+    log.error("page failed", method=request.method, page=request.scope["route"].path, **describe(error, sensitive=True))
+    return GalerneError(_("The server failed unexpectedly. Its log has the details."))
+
+
+def _refusal(request: Request, error: GalerneError) -> Response:
+    faults = [fault_document(fault) for fault in error.faults]
+    anonymous = "galerne.session" not in request.scope
+    if "application/json" in request.headers.get("accept", ""):
+        problem = {"title": error.title, "status": error.status, "detail": error.detail, "errors": faults}
+        return rendering.json(error.extra | problem, error.status)
+    if anonymous and isinstance(error, UnauthenticatedError):
+        here = f"{request.url.path}?{request.url.query}".removesuffix("?") if request.method == "GET" else None
+        return site.redirect(request, site.url("/login", next=None if here == "/" else here))
+    return rendering.render(request, "error.html", error.status, error=error)
+
+
+async def _find_session(request: Request) -> Session | None:
+    sessions = site.site_of(request).parts.accounts.sessions
+    if not (secret := request.cookies.get(site.SESSION_COOKIE)):
+        return None
+    try:
+        session = sessions.cached(secret) or await run_in_threadpool(sessions.authenticate, secret)
+    except UnauthenticatedError:
+        return None
+    request.scope["galerne.session"] = session
+    return session
+
+
+async def _read_body(request: Request, most: int) -> None:
+    """Leaves the body where the framework looks for it."""
+    body = bytearray()
+    try:
+        async for chunk in request.stream():
+            body += chunk
+            if len(body) > most:
+                raise TooLargeError(f"What was sent is larger than the limit of {most // 2**10:,} kB")
+        request._body = bytes(body)
+        if body and "json" in request.headers.get("content-type", ""):
+            request._json = pydantic_core.from_json(body, allow_inf_nan=False)
+    except (ClientDisconnect, ValueError):
+        raise InvalidError("What was sent is cut short, or is not valid JSON") from None
+
+
+async def _check_csrf(request: Request, session: Session | None) -> None:
+    sent = request.headers.get("x-csrf-token") or (await request.form(max_fields=20_000)).get("csrf")
+    expected = session.csrf if session else request.cookies.get(site.VISITOR_COOKIE)
+    foreign = request.headers.get("sec-fetch-site", "same-origin") not in ("same-origin", "none")
+    if foreign or not (expected and isinstance(sent, str) and hmac.compare_digest(sent.encode(), expected.encode())):
+        _ = translator(request).gettext
+        raise ForbiddenError(_("This form is out of date, or came from another site. Reload the page."), stale=True)

@@ -1,0 +1,49 @@
+// Requests to the server's pages, with the session's CSRF token.
+
+import { _ } from "./i18n.js";
+
+const token = document.querySelector("meta[name=csrf]");
+
+/** `status` is 0 when the server was not reached. `problem.errors` lists the faults. */
+export class Refusal extends Error {
+  constructor(status, problem) {
+    super(problem.detail);
+    this.status = status;
+    this.problem = { errors: [], ...problem };
+  }
+}
+
+/** Gives the answer's JSON, or its text if it is HTML; throws a Refusal. `body` is JSON data or a FormData. */
+export async function request(method, url, body, options = {}) {
+  try {
+    return await send(method, url, body, options);
+  } catch (refusal) {
+    if (!refusal.problem?.stale) throw refusal;
+    // The user may have signed in again, in another tab.
+    const session = await send("GET", "/session");
+    if (session.user !== token.dataset.user) throw refusal;
+    token.content = session.csrf;
+    return send(method, url, body, options);
+  }
+}
+
+export const get = (url, options) => request("GET", url, undefined, options);
+export const post = (url, body = {}, options) => request("POST", url, body, options);
+
+async function send(method, url, body, options) {
+  const headers = { Accept: "application/json", "X-CSRF-Token": token.content };
+  if (body !== undefined && !(body instanceof FormData)) {
+    headers["Content-Type"] = "application/json";
+    body = JSON.stringify(body);
+  }
+  let response, answer;
+  try {
+    response = await fetch(url, { method, headers, body, ...options });
+    answer = await (response.headers.get("Content-Type")?.includes("json") ? response.json() : response.text());
+  } catch (error) {
+    if (error.name === "AbortError") throw error;
+    throw new Refusal(0, { detail: _("The server cannot be reached.") });
+  }
+  if (response.ok) return answer;
+  throw new Refusal(response.status, answer?.detail ? answer : { detail: _("The server cannot be reached.") });
+}

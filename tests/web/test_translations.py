@@ -1,0 +1,43 @@
+"""Every string of the pages, the scripts and their Python code has a French version."""
+
+import re
+from pathlib import Path
+
+import pytest
+from babel.messages.extract import extract_from_dir
+
+from galerne import web
+from galerne.web.languages import catalogue
+
+METHODS = [("**.py", "python"), ("**.html", "jinja2.ext:babel_extract"), ("**.js", "javascript")]
+OPTIONS = {"**.html": {"trimmed": "true", "silent": "false"}, "**.js": {"parse_template_string": True}}
+
+
+@pytest.fixture(scope="module")
+def strings():
+    found = extract_from_dir(Path(web.__file__).parent, METHODS, OPTIONS)
+    return [(f"{file}:{line}", message, context) for file, line, message, _, context in found]
+
+
+def forms(text):
+    return [text] if isinstance(text, str) else list(text)
+
+
+def test_strings_are_found_in_every_kind_of_file(strings):
+    assert {Path(place.partition(":")[0]).suffix for place, _, _ in strings} == {".py", ".html", ".js"}
+
+
+def test_every_string_is_translated(strings):
+    def translated(text, context):
+        message = catalogue("fr").get(text, context)
+        return message and all(forms(message.string)) and len(forms(message.string)) == len(forms(text))
+
+    missing = [f"{place}: {text!r}" for place, text, context in strings if not translated(text, context)]
+    assert not missing, "\n".join(missing)
+
+
+def test_translations_keep_their_placeholders():
+    def placeholders(text):
+        return set(re.findall(r"%\(\w+\)[sd]", "".join(forms(text))))
+
+    assert [each.id for each in catalogue("fr") if each.id and placeholders(each.id) != placeholders(each.string)] == []
