@@ -45,7 +45,7 @@ class Visitors(ExitStack):
         return page
 
     def tolerate(self, *refusals):
-        """Chromium logs each refused request as an error: name the statuses, or `net::` errors, that the test causes."""
+        """Chromium logs each refused request as an error: name the statuses or `net::` errors that are meant."""
         self._tolerated += [f"status of {each}" if isinstance(each, int) else each for each in refusals]
 
     def _logged(self, message):

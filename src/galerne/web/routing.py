@@ -2,6 +2,7 @@
 
 import hmac
 from collections.abc import Awaitable, Callable, Coroutine
+from functools import partial
 from typing import Annotated, Any
 
 import pydantic_core
@@ -72,7 +73,7 @@ class Page(APIRoute):
                 await _check_csrf(request, None if public else session)
             return await handle(request)
 
-        return lambda request: _answer(request, admitted)
+        return partial(_answer, handle=admitted)
 
 
 def router() -> APIRouter:
