@@ -263,6 +263,12 @@ class Operations:
         target = self.target()
         return op("rename", target, name=self.rng.choice([*NAMES[target.partition("/")[0]], "other", "Other"]))
 
+    def rivals(self):
+        """Sets one variable on several variants at once, with locks that do not yet refuse each other."""
+        values = [self.values({"model": "base"})] * 3
+        values = [{name: self.rng.choice([value, None]) for name, value in each.items()} for each in values]
+        return [op("set", self.target("variant"), values=each, lock=self.chance(0.8)) for each in values]
+
     def replacement(self):
         """Gives the name of one thing to another, in one change."""
         kind = self.rng.choice(["server", "variant", "group"])

@@ -2,9 +2,11 @@
 
 import pytest
 
+from galerne.engine.changes.planning import plan_change
 from galerne.engine.changes.plans import Blank
 from galerne.engine.changes.tidying import operations_for, tidy
-from galerne.errors import ConflictError, InvalidError
+from galerne.engine.operations import Change
+from galerne.errors import ConflictError, InvalidError, NotFoundError
 from tests.support.engine import group, op, reset, server, set_, variant
 
 
@@ -148,6 +150,20 @@ def test_the_effect_moves_only_with_what_the_change_does(box):
     assert effect() == previewed
     box.do(set_("gw", ntp="own"))
     assert effect() != previewed
+
+
+def test_what_is_out_of_sight_is_neither_found_nor_selected(box):
+    def plan(*operations):
+        return plan_change(box.fleet, Change(operations=operations), box.world, lambda layer: layer.name != "lone")
+
+    assert plan(batch("all", ntp="x")).changed == ["fs", "gw"]
+    for operation in (set_("lone", ntp="x"), op("delete", "lone"), op("restore", "lone", revision=1)):
+        with pytest.raises(NotFoundError):
+            plan(operation)
+    box.do(batch("all", ntp="x"))
+    with pytest.raises(ConflictError, match="beyond your scope"):
+        plan(op("revert", revision=2))
+    assert plan(op("revert", revision=2, selector="all")).changed == ["fs", "gw"]
 
 
 def test_a_change_that_alters_nothing_makes_no_revision(box):

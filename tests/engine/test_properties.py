@@ -50,8 +50,8 @@ def history(seed, steps=40, junk=0.02, most=3):
             yield box, None, {}, box.report(name, **report)
             continue
         operations = [make.any() for _ in range(1 if rng.random() < 0.7 else rng.randint(1, most))]
-        if most > 1 and rng.random() < 0.04:
-            operations = make.replacement()
+        if most > 1 and rng.random() < 0.1:
+            operations = rng.choice([make.replacement, make.rivals])()
         options = {"skip_missing": rng.random() < 0.7}
         if rng.random() < 0.05:
             options["base_revision"] = make.revision()
@@ -159,20 +159,28 @@ def test_a_plan_is_the_difference_between_the_whole_fleet_before_and_after(seed)
         assert Counter((name, *each) for each, names in plan.differences.items() for name in names) == differences
         listed = {(key, *problem[:2]) for problem, keys in plan.problems.items() for key in keys}
         assert {each for each in listed if each[0].startswith("server/")} == problems
-        if operations and len(operations) == 1 and operations[0]["op"] == "set" and "target" in operations[0]:
+        if operations and len(operations) == 1 and operations[0]["op"] == "set":
             shielded = sorted((name, *shield) for shield, names in plan.shielded.items() for name in names)
-            assert operations[0]["keep_overrides"] or shielded == sorted(naive_shields(after.values(), operations[0]))
+            assert operations[0]["keep_overrides"] or shielded == sorted(naive_shields(before, after, operations[0]))
 
 
-def naive_shields(servers, operation):
-    target = operation["target"]
-    for naive in servers:
-        if any(layer.key == target for layer in naive.chain):
-            variables = Naive(naive.fleet, naive.fleet.layers[target]).variables
-            for name in {variables[each].master or each for each in operation["values"]} & naive.variables.keys():
+def naive_shields(before, after, operation):
+    """Each server in reach whose value comes from another layer than the one that was set."""
+    for uid, naive in after.items():
+        target = operation.get("target", naive.layer.key)
+        if "selector" in operation:
+            reached = before[uid].fleet.matches(naive.layer.server, operation["selector"])
+        else:
+            reached = naive.layer.name in operation.get("servers", [naive.layer.name])
+        if reached and any(layer.key == target for layer in naive.chain):
+            written = Naive(naive.fleet, naive.fleet.layers[target])
+            units = {
+                written.variables[name].master or name for name in operation["values"] if name in written.variables
+            }
+            for name in units & naive.variables.keys():
                 if naive.answer(name).layer and naive.answer(name).kind != "probe":
                     whole = [layer.key for layer in naive.holders(name) if layer.entries[name].add is None]
-                    if whole and whole[0] != target and name in naive.fleet.layers[target].entries:
+                    if whole and whole[0] != target and name in written.layer.entries:
                         yield naive.layer.name, name, whole[0]
 
 

@@ -40,7 +40,9 @@ def test_a_site_variant_gives_one_gateway_to_servers_of_two_models(box):
 def test_a_cycle_is_refused_by_name(box):
     box.do(variant("a", "base"), variant("b", "a"))
     assert "a → b → a" in box.refused(variant("a", "b"))
-    assert "cycle between models" in box.refused(model("base", parents=["ddt"]))
+    assert box.refused(model("amon", parents=["essl"])).splitlines()[1:] == [
+        "  model/amon: inheritance cycle amon → essl → amon; remove one parent"
+    ]
 
 
 def test_a_contradictory_order_is_refused_by_name(box):
@@ -188,6 +190,11 @@ def test_a_broken_dictionary_is_refused_with_its_place(box):
     assert "site-1.xml:2: ntp" in box.refused(model("site", dictionary(var("ntp"))))
     box.do(model("site", dictionary(var("ntp", "x", redefine=True))))
     assert (box.values("gw")["ntp"], box.values("lone")["ntp"]) == ("x", "pool.example.org")
+
+
+def test_a_dictionary_that_breaks_only_a_descendant_names_it(box):
+    assert "(in model ddt)" in box.refused(model("amon", dictionary(var("town"))))
+    box.do(model("amon", dictionary(var("city"))))
 
 
 def test_a_group_with_values_needs_a_model_and_a_priority_of_its_own(box):

@@ -3,7 +3,7 @@
 from random import Random
 
 import tiramisu as t
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from tiramisu.error import PropertiesOptionError
 
@@ -84,7 +84,7 @@ def read(config, names):
     return values, {n for n in values if not values[n] and "mandatory" in config.option(n).property.get()}
 
 
-@settings(max_examples=EXAMPLES * 2, derandomize=True, database=None, deadline=None)
+@settings(max_examples=EXAMPLES * 2, derandomize=True, database=None, deadline=None, phases=[Phase.generate])
 @given(st.integers(0, 2**32))
 def test_tiramisu_agrees_on_inheritance_calculations_and_conditions(seed):
     rng = Random(seed)

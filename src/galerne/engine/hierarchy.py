@@ -123,7 +123,7 @@ class Hierarchy:
                 else:
                     advice = f"create a model with the parents [{model}, {theirs}], and give it that model"
                 raise InvalidError(
-                    f"{subject} cannot inherit from variant/{parent}, whose model {theirs} is neither its model "
+                    f"{subject}: it cannot inherit from variant/{parent}, whose model {theirs} is neither its model "
                     f"{model} nor an ancestor of it; {advice}"
                 )
 

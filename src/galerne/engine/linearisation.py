@@ -57,8 +57,10 @@ class Lineages:
         if known := self._known.get(name):
             return known
         if name in path:
-            cycle = " → ".join((*path[path.index(name) :], name))
-            raise InvalidError(f"Inheritance cycle between {self._kind}s: {cycle}; remove one parent")
+            cycle = path[path.index(name) :]
+            first = cycle.index(min(cycle))  # However it was reached, it is told the same way, and so only once.
+            shown = " → ".join((*cycle[first:], *cycle[: first + 1]))
+            raise InvalidError(f"{self._kind}/{cycle[first]}: inheritance cycle {shown}; remove one parent")
         if len(path) >= MAX_INHERITANCE_DEPTH:
             raise self._too_deep(path[0])
         parents, fallback = self._parents(name), self._fallback(name)
@@ -72,4 +74,4 @@ class Lineages:
         return lineage
 
     def _too_deep(self, name: str) -> InvalidError:
-        return InvalidError(f"{self._kind}/{name} has more than {MAX_INHERITANCE_DEPTH} levels of inheritance")
+        return InvalidError(f"{self._kind}/{name}: it has more than {MAX_INHERITANCE_DEPTH} levels of inheritance")

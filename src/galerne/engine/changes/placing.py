@@ -140,7 +140,7 @@ def references(definition: Definition) -> set[tuple[str, str | None]]:
 def _servers(work: Workspace, operation: Aimed, verb: str) -> list[Layer]:
     layers, _ = work.aims(operation)
     if layers and layers[0].kind != "server":
-        raise InvalidError(f"{verb} applies to servers; use update for {layers[0].key}")
+        raise InvalidError(f"{verb} applies to servers only, not to {layers[0].key}")
     return layers
 
 

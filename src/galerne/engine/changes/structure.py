@@ -12,7 +12,7 @@ from galerne.engine.layers import Layer
 from galerne.engine.limits import MAX_INHERITANCE_DEPTH
 from galerne.engine.linearisation import Lineages
 from galerne.engine.selection import check_structural
-from galerne.errors import ConflictError, InvalidError, some
+from galerne.errors import ConflictError, Fault, InvalidError, some
 
 
 def restructure(work: Workspace, undecided: Mapping[str, str | None] | None = None) -> None:
@@ -48,7 +48,7 @@ def check_server(work: Workspace, layer: Layer) -> None:
             raise InvalidError("it lists a variant twice")
         work.settled.hierarchy.server_lineage(server)
     except InvalidError as error:
-        work.refuse(layer.key, None, error.detail.removeprefix(f"{layer.key}: ").replace(layer.key, "it"))
+        work.refuse(layer.key, None, error.detail.removeprefix(f"{layer.key}: "))
 
 
 def _mirror_models(work: Workspace, hierarchy: Hierarchy) -> Callable[[str], tuple[str, ...]]:
@@ -109,7 +109,7 @@ def _choose_models(
         Lineages("variant", lambda each: hierarchy.variants[each].parents if each in hierarchy.variants else ()).of(
             name
         )
-        raise InvalidError(f"variant/{name} has more than {MAX_INHERITANCE_DEPTH} levels of inheritance below it")
+        raise InvalidError(f"variant/{name}: it has more than {MAX_INHERITANCE_DEPTH} levels of inheritance below it")
 
     for name in undecided:
         with work.collecting(f"variant/{name}"):
@@ -144,10 +144,14 @@ def _flatten(work: Workspace, hierarchy: Hierarchy) -> None:
                 digests[name] = earlier.models[name].digest
             else:
                 wanted[name] = [hierarchy.models[each] for each in reversed(hierarchy.model_lineage(name))]
-    for name, version in (work.world.flatten(wanted, work.files) if wanted else {}).items():
+    versions = work.world.flatten(wanted, work.files) if wanted else {}
+    told: set[Fault] = set()
+    for name, version in sorted(versions.items(), key=lambda pair: (len(wanted[pair[0]]), pair[0])):
         digests[name] = version.digest
         for fault in version.errors:
-            work.refuse(fault.place or f"model/{name}", fault.variable, fault.message)
+            if fault not in told:  # Its descendants have the same fault.
+                work.refuse(fault.place or f"model/{name}", fault.variable, f"{fault.message} (in model {name})")
+        told.update(version.errors)
         work.warnings = list(dict.fromkeys([*work.warnings, *version.warnings]))
     for name, digest in digests.items():
         layer = work.get(f"model/{name}")

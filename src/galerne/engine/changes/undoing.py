@@ -61,7 +61,7 @@ def run_revert(work: Workspace, operation: Revert) -> None:
                 definition, edited = _undone(following(before, operation.revision - 1), written, now.definition)
                 work.redefine(now, definition)
                 for field in edited:
-                    conflict(now, None, f"its {field} was edited")
+                    conflict(now, None, f"its {field} changed")
     for layer in _kept_for_their_users(work, born):
         conflict(layer, None, "it was put to use")
     if conflicts and not operation.skip_conflicts:
@@ -123,7 +123,8 @@ def check_base(work: Workspace, writes: Sequence[Write], revision: int) -> None:
         ours = _parts(now.definition).items() ^ (_parts(write.after.definition) if write.after else {}).items()
         theirs = _parts(now.definition).items() ^ (_parts(then.definition) if then else {}).items()
         for field in sorted({name for name, _ in ours} & {name for name, _ in theirs}):
-            conflicts.setdefault((None, f"its {field} was changed since revision {revision}"), []).append(now.key)
+            what = f"its {field} changed" if then else "it was created"
+            conflicts.setdefault((None, f"{what} since revision {revision}"), []).append(now.key)
     if conflicts:
         faults = spread_out(conflicts.items())
         raise ConflictError(f"{some([str(fault) for fault in faults], 3)}. Look at it again, then retry", faults)

@@ -173,7 +173,14 @@ class Workspace:
         try:
             yield
         except InvalidError as error:
-            for fault in error.faults or [Fault(error.detail.removeprefix(f"{place}: "), place)]:
+            # What is wrong with an ancestor is told there, not again on each of its descendants.
+            subject, _, cause = error.detail.partition(": ")
+            placed = (
+                Fault(cause, subject)
+                if cause and self.get(subject)
+                else Fault(error.detail.removeprefix(f"{place}: "), place)
+            )
+            for fault in error.faults or [placed]:
                 self.refuse(fault.place, fault.variable, fault.message)
 
     def raise_faults(self) -> None:
