@@ -6,26 +6,32 @@ from sqlalchemy import Connection
 
 from galerne.access.accounts import Accounts
 from galerne.access.principals import Grant
-from galerne.engine.changes.placing import renamed_in_selector
+from galerne.bus.messages import JournalRecorded
+from galerne.bus.outbox import Outbox
+from galerne.engine.changes.placing import renamed_selector
 from galerne.engine.changes.plans import Plan
+from galerne.errors import some
+from galerne.services.configuration import clock
 
 
-def follow(accounts: Accounts, conn: Connection, plan: Plan) -> None:
+def follow(accounts: Accounts, outbox: Outbox, conn: Connection, plan: Plan) -> None:
     """A scope follows a rename, and ends with its variant, so that no later namesake inherits it."""
     moved = [(old, new) for old, new in plan.writes if old and (new is None or new.key != old.key)]
-    if gone := [old.uid for old, new in moved if new is None and old.kind == "server"]:
-        accounts.tokens.revoke_machines(gone, within=conn)
+    gone = [old.uid for old, new in moved if new is None and old.kind == "server"]
     variants = {old.name: new and new.name for old, new in moved if old.kind == "variant"}
-    renames = [("name" if old.kind == "server" else old.kind, old.name, new.name) for old, new in moved if new]
+    renames: dict[tuple[str, str], str] = {(old.kind, old.name): new.name for old, new in moved if new}
 
     def rewrite(grant: Grant) -> Grant | None:
         if grant.variant in variants:
             name = variants[grant.variant or ""]
             return replace(grant, variant=name) if name else None
-        selector = grant.selector
-        for key, old, new in renames:
-            selector = selector and renamed_in_selector(selector, (key,), old, new)
-        return replace(grant, selector=selector)
+        return replace(grant, selector=grant.selector and renamed_selector(grant.selector, renames))
 
-    if variants or renames:
-        accounts.rewrite_grants(rewrite, within=conn)
+    def record(what: str) -> None:
+        text = f"Revision {plan.after.revision} {what}"
+        outbox.add(conn, JournalRecorded(kind="account", author="galerne", time=clock.now(), text=text))
+
+    if gone and (count := accounts.tokens.revoke_machines(gone, within=conn)):
+        record(f"revoked the tokens of the servers that it deleted: {count:,}")
+    if (variants or renames) and (users := accounts.rewrite_grants(rewrite, within=conn)):
+        record(f"renamed or deleted the scope of a grant of {some(users, 50)}")

@@ -63,6 +63,8 @@ def assigned(
     entries: Entries = {}
     tables = dict.fromkeys(columns for name in values if len(columns := program.table(name)) > 1)
     in_tables = {column for columns in tables for column in columns}
+    if tables or any(MASK in listed(value) for value in values.values()):
+        work.borrowed.setdefault(layer.uid, set()).add(work.settled.hierarchy.stack(layer.definition))
     for name, value in values.items():
         if name in in_tables:
             continue

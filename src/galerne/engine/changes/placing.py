@@ -109,11 +109,7 @@ def unlist(work: Workspace, servers: Set[str]) -> None:
             work.redefine(group, replace(group.definition, members=members))
 
 
-def renamed_in_selector(selector: str, keys: tuple[str, ...], old: str, new: str) -> str:
-    return _renamed_selector(selector, {(_KIND_OF_KEY.get(key, key), old): new for key in keys})
-
-
-def _renamed_selector(selector: str, names: NewNames) -> str:
+def renamed_selector(selector: str, names: NewNames) -> str:
     requirements = parse(selector)
     changed = []
     for each in requirements:
@@ -180,5 +176,5 @@ def renamed(layer: Layer, names: NewNames) -> Definition:
         definition,
         model=one("model", definition.model),
         members=each("server", definition.members),
-        selector=definition.selector and _renamed_selector(definition.selector, names),
+        selector=definition.selector and renamed_selector(definition.selector, names),
     )

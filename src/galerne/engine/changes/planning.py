@@ -102,6 +102,7 @@ def _compared(work: Workspace) -> Plan:
         selectors=work.selectors,
         files=work.files,
         aimed=work.aimed,
+        borrowed=work.borrowed,
         drawn=work.drawn,
     )
     Comparison(work, Reach(work, writes), plan).run()

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import msgspec
 
 from galerne.engine.fleet import Fleet
+from galerne.engine.hierarchy import Stack
 from galerne.engine.layers import Write
 from galerne.engine.problems import Problem
 from galerne.engine.values import Value
@@ -44,6 +45,7 @@ class Plan:
     selectors: list[str] = field(default_factory=list)
     files: dict[str, bytes] = field(default_factory=dict)
     aimed: set[int] = field(default_factory=set)
+    borrowed: dict[int, set[Stack]] = field(default_factory=dict)
     drawn: set[int] = field(default_factory=set)
 
     def effect(self) -> Iterator[bytes]:

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from galerne.engine.changes.world import World
 from galerne.engine.definitions import Definition, Server
 from galerne.engine.fleet import Fleet
+from galerne.engine.hierarchy import Stack
 from galerne.engine.layers import Entry, Layer, Write
 from galerne.engine.operations import Aimed, Change, Revert
 from galerne.engine.program import Program
@@ -30,6 +31,8 @@ class Workspace:
         """The variables that operations name on each layer, whether or not that alters them."""
         self.aimed: set[int] = set()
         """The layers that operations are aimed at, likewise."""
+        self.borrowed: dict[int, set[Stack]] = {}
+        """The stacks that each layer may have copied values from: an inherited table, or what a mask stood for."""
         self.spared: set[tuple[str, str]] = set()
         """The keys and variables that `keep_overrides` left alone."""
         self.drawn: set[int] = set()
