@@ -16,7 +16,7 @@ from galerne.engine.selection import check_structural
 from galerne.errors import Fault, ForbiddenError, InvalidError, UnauthenticatedError
 from galerne.usecases.caller import Caller, Parts
 
-LINK_PATH = "/sign-in/link/"
+LINK_PATH = "/link/"
 """The page that takes a sign-in link's code."""
 
 
