@@ -10,6 +10,7 @@ from fastapi import Form, Query, Request, Response
 from galerne.access.oidc import SingleSignOn
 from galerne.access.records import Session, utc_now
 from galerne.errors import GalerneError, NotFoundError, UnauthenticatedError
+from galerne.usecases import accounts
 from galerne.web import site
 from galerne.web.languages import translator
 from galerne.web.rendering import json, render
@@ -42,7 +43,7 @@ def form(request: Request, to: Next = "") -> Response:
 def with_password(request: Request, name: Text = "", password: Text = "", to: Next = "") -> Response:
     address = request.client.host if request.client else None
     try:
-        return _enter(request, site.site_of(request).parts.accounts.sign_in(name, password, address), to)
+        return _enter(request, accounts.sign_in(site.site_of(request).parts, name, password, address), to)
     except UnauthenticatedError:
         _ = translator(request).gettext
         return _form(request, to, UnauthenticatedError(_("Wrong user name or password.")), name)
@@ -66,7 +67,7 @@ def from_provider(request: Request) -> Response:
     kept, _, to = unquote(request.cookies.get(_FLOW_COOKIE, "")).partition("~")
     try:
         identity = _provider(request).finish(site.base_url(request) + _CALLBACK, request.query_params, kept)
-        response = _enter(request, site.site_of(request).parts.accounts.sign_in_identity(identity), to)
+        response = _enter(request, accounts.sign_in_identity(site.site_of(request).parts, identity), to)
     except GalerneError as error:
         response = _form(request, to, error)
     response.delete_cookie(_FLOW_COOKIE)
@@ -76,7 +77,7 @@ def from_provider(request: Request) -> Response:
 @routes.get("/link/{code}", openapi_extra=PUBLIC)
 def with_link(request: Request, code: str, to: Next = "") -> Response:
     try:
-        return _enter(request, site.site_of(request).parts.accounts.sessions.redeem_link(code), to)
+        return _enter(request, accounts.sign_in_by_link(site.site_of(request).parts, code), to)
     except UnauthenticatedError:
         if "galerne.session" in request.scope:  # The same link, opened twice.
             return site.redirect(request, _local(to))
