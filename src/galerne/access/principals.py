@@ -33,6 +33,8 @@ class Credential:
     reveal: bool = True
     horizon: datetime | None = None
     """When the token ends; for a session, when the token that asked for its sign-in link does."""
+    user_grants: tuple[Grant, ...] = ()
+    """Before `role` and `reveal` narrow them."""
 
     @property
     def narrowed(self) -> bool:

@@ -124,7 +124,8 @@ def grants_of(row: RowMapping) -> tuple[Grant, ...]:
 
 def principal_of(row: RowMapping) -> Principal:
     token_id, horizon = (row["id"], row["expires"]) if row["kind"] == "token" else (None, row["horizon"])
-    credential = Credential(token_id, row["role"], row["reveal"], horizon and moment(horizon))
+    granted = grants_of(row) if row["machine"] is None else ()
+    credential = Credential(token_id, row["role"], row["reveal"], horizon and moment(horizon), granted)
     if row["machine"] is not None:
         return Principal(f"machine:{row['label']}", (), row["machine"], credential)  # No user's name holds a colon.
-    return Principal(row["name"], narrowed(grants_of(row), row["role"], row["reveal"]), None, credential)
+    return Principal(row["name"], narrowed(granted, row["role"], row["reveal"]), None, credential)

@@ -20,6 +20,7 @@ from galerne.errors import NotFoundError, UnavailableError
 from galerne.services.configuration import clock
 from galerne.services.configuration.service import ConfigurationService
 from galerne.storage.database import Database
+from galerne.usecases.sources import SourceBook
 
 
 @dataclass(frozen=True)
@@ -89,7 +90,12 @@ class Caller:
     def select(self, selectors: Sequence[str], fleet: Fleet | None = None) -> list[Layer]:
         """No selector selects all that the caller sees."""
         self.require("viewer", scoped=True)
-        return select(fleet or self.fleet, selectors or ["all"], self.rights.visible and self.sees_now)
+        screen = self.rights if fleet is None else Rights(self.principal, fleet)
+        with self.rights.screening(), screen.screening():
+            return select(fleet or self.fleet, selectors or ["all"], self.rights.visible and self.sees_now)
+
+    def sources(self, layers: Iterable[Layer] = (), revisions: Iterable[int] = ()) -> SourceBook:
+        return SourceBook(self.configuration.history, layers, revisions, self.rights.screened)
 
     def reveal(self, fleet: Fleet, layers: Sequence[Layer], variables: Iterable[str]) -> None:
         """Checks the right to read these secrets, and writes in the journal before any is shown."""

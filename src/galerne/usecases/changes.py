@@ -2,7 +2,7 @@
 
 from galerne import documents
 from galerne.access.policy import Gate
-from galerne.engine.operations import Change, Define
+from galerne.engine.operations import Change
 from galerne.services.configuration.committing import Outcome
 from galerne.usecases.caller import Caller
 from galerne.usecases.plans import Paging, plan_document
@@ -10,10 +10,6 @@ from galerne.usecases.plans import Paging, plan_document
 
 def change(caller: Caller, request: Change, paging: Paging | None = None) -> documents.Outcome:
     gate = Gate(caller.principal)
-    defined = [operation for operation in request.operations if isinstance(operation, Define)]
-    if any(operation.encrypted for operation in defined):
-        # Cipher text copied to a server of one's own would be a way to reveal it.
-        caller.require("editor")
     return outcome_document(caller.configuration.committer.change(request, caller.principal.name, gate), paging)
 
 

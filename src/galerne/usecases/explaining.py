@@ -23,9 +23,7 @@ def explain(
     caller: Caller, target: str, variable: str, at: str | None = None, reveal: bool = False
 ) -> documents.Explanation:
     fleet, layer = caller.find_at(target, at)
-    explainer = Explainer(
-        fleet, layer, SourceBook(caller.configuration.history), caller.rights.reveals if reveal else None
-    )
+    explainer = Explainer(fleet, layer, caller.sources(), caller.rights.reveals if reveal else None)
     explanation = explainer.explain(variable)
     if reveal:
         caller.reveal(fleet, [layer], explainer.secrets_met)

@@ -6,6 +6,7 @@ from itertools import islice
 from sqlalchemy import Connection
 
 from galerne import documents
+from galerne.access.screening import screened_plan
 from galerne.engine.changes.comparing import plan_between, restricted
 from galerne.engine.changes.plans import Plan
 from galerne.engine.layers import same
@@ -13,7 +14,6 @@ from galerne.errors import InvalidError, NotFoundError
 from galerne.services.configuration.history import Record, Search
 from galerne.usecases.caller import Caller
 from galerne.usecases.plans import Paging, plan_document
-from galerne.usecases.sources import SourceBook
 
 
 def log(
@@ -75,7 +75,7 @@ def diff(
         right = f"variant/{(*one.layer.server.variants, one.layer.server.model)[0]}"
     other = caller.find_at(right or left, right_at)
     sides = [(found.fleet.resolve(found.layer)) for found in (one, other)]
-    cells, book = [side.all_cells() for side in sides], SourceBook(caller.configuration.history)
+    cells, book = [side.all_cells() for side in sides], caller.sources()
     lines: list[documents.DiffLine] = []
     not_compared = []
     for name in dict.fromkeys(name for side in sides for name in side.program.schema.variables):
@@ -109,7 +109,7 @@ def _between(caller: Caller, first: int, second: int) -> Plan:
     earlier = snapshots.whole_at(min(first, second), later)
     before, after = (earlier, later) if first <= second else (later, earlier)
     plan = plan_between(before, after, caller.configuration.committer.world())
-    return restricted(plan, caller.sees_now) if caller.rights.visible else plan
+    return screened_plan(plan, caller.sees_now) if caller.rights.visible else plan
 
 
 def _inherited(caller: Caller, uid: int) -> list[int]:
@@ -133,6 +133,7 @@ def _seen(caller: Caller, conn: Connection, record: Record) -> documents.Revisio
         ]
         if not layers:
             return None
+        summary = [caller.rights.screened(line) for line in summary]
         if len(layers) < written:
             summary = [f"write {layer.key}" for layer in layers[:10]]
         servers = filter(None, map(fleet.servers.get, history.changed_servers(conn, record.revision)))

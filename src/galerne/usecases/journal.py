@@ -4,20 +4,22 @@ from collections.abc import Sequence
 from typing import cast
 
 from galerne import documents
+from galerne.access import policy
 from galerne.bus.messages import JournalNote, JournalSearch
 from galerne.errors import InvalidError
+from galerne.services.journal.terms import folded
 from galerne.usecases.caller import Caller
 
 _MOST_PAGES = 20
-"""How far one request reads for a scoped caller; its `next` then says where to go on."""
+"""How far one request reads for a caller who does not see everything; its `next` then says where to go on."""
 
 
 def search(caller: Caller, criteria: JournalSearch) -> documents.Journal:
     caller.require("viewer", scoped=True)
-    if caller.rights.visible is None:
+    if policy.holds(caller.principal, "admin"):
         return cast(documents.Journal, caller.parts.bus.call(criteria).model_dump())
     for target in (criteria.server and f"server/{criteria.server}", criteria.target):
-        if target:
+        if target and caller.rights.visible:
             caller.find(target)
     entries: list[documents.JournalEntry] = []
     for _ in range(_MOST_PAGES):
@@ -45,9 +47,20 @@ def note(caller: Caller, text: str, targets: Sequence[str] = ()) -> documents.Jo
 
 
 def _scoped(caller: Caller, entry: documents.JournalEntry, criteria: JournalSearch) -> documents.JournalEntry | None:
+    if entry["kind"] == "account" and not entry["targets"]:  # Like the list of users, it is for admins.
+        return entry if entry["author"] == caller.principal.name else None
+    if caller.rights.visible is None:
+        return entry
     targets = [key for key in entry["targets"] if (layer := caller.fleet.get(key)) and caller.rights.sees(layer)]
     if not targets and not (criteria.server or criteria.target):
         return None
     if len(targets) < entry["target_count"]:
         entry["summary"], entry["variables"], entry["variable_count"] = [], [], 0
-    return {**entry, "targets": targets, "target_count": len(targets), "changed": 0}
+    summary = [caller.rights.screened(line) for line in entry["summary"]]
+    # A search must not find an entry by the part of it that is left out.
+    shown = folded(
+        " ".join([entry["kind"], entry["author"], entry["message"], *summary, *targets, *entry["variables"]])
+    )
+    if not all(word in shown for word in folded(criteria.text or "").split()):
+        return None
+    return {**entry, "summary": summary, "targets": targets, "target_count": len(targets), "changed": 0}

@@ -1,6 +1,6 @@
 """Turns the engine's cells into the sources that users see."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, cast
 
 from galerne import documents
@@ -16,8 +16,14 @@ from galerne.services.configuration.history import History
 class SourceBook:
     """Cells with the same source share one document, and each revision is read once."""
 
-    def __init__(self, history: History, layers: Iterable[Layer] = (), revisions: Iterable[int] = ()) -> None:
-        self._history = history
+    def __init__(
+        self,
+        history: History,
+        layers: Iterable[Layer] = (),
+        revisions: Iterable[int] = (),
+        screen: Callable[[str], str] = str,
+    ) -> None:
+        self._history, self._screen = history, screen
         held = {entry.revision for layer in layers for entry in layer.entries.values()}
         self._records = history.records(held.union(revisions))
         self._known: dict[object, documents.Source] = {}
@@ -46,7 +52,7 @@ class SourceBook:
             source["revision"], source["author"] = record.revision, record.author
             source["time"], source["message"] = record.time, record.message
             if stamp.batch is not None and stamp.batch < len(record.selectors):
-                source["selector"] = record.selectors[stamp.batch]
+                source["selector"] = self._screen(record.selectors[stamp.batch])
         return source
 
 

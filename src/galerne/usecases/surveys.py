@@ -12,7 +12,7 @@ from galerne.engine.selection import check_variable
 from galerne.engine.values import Value
 from galerne.errors import InvalidError, did_you_mean
 from galerne.usecases.caller import Caller
-from galerne.usecases.sources import SourceBook, stored_value
+from galerne.usecases.sources import stored_value
 from galerne.usecases.things import problems_of, seen
 
 _SAMPLE = 20
@@ -24,7 +24,7 @@ def overrides(
     """What the descendants of a variant store for its variables. Force would remove exactly these."""
     found = list(overriding(caller, caller.find(f"variant/{name}"), variable))
     page = found[offset : offset + limit]
-    book = SourceBook(caller.configuration.history, revisions={layer.entries[each].revision for layer, each in page})
+    book = caller.sources(revisions={layer.entries[each].revision for layer, each in page})
     return {
         "total": len(found),
         "overrides": [

@@ -11,7 +11,7 @@ from galerne.engine.layers import Layer
 from galerne.engine.resolution import Resolution
 from galerne.engine.values import masked
 from galerne.usecases.caller import Caller
-from galerne.usecases.sources import SourceBook, orphans, problems_and_warnings, stored_value
+from galerne.usecases.sources import orphans, problems_and_warnings, stored_value
 
 _CHUNK_BYTES = 1 << 20
 
@@ -91,7 +91,7 @@ def sources(caller: Caller, target: str, at: str | None = None, reveal: bool = F
     stray = orphans(layer, resolution)
     if reveal:
         caller.reveal(fleet, [layer], [*_secrets_in(fleet, resolution), *(n for n in stray if n in fleet.secrets)])
-    book, cells = SourceBook(caller.configuration.history, resolution.layers), resolution.all_cells()
+    book, cells = caller.sources(resolution.layers), resolution.all_cells()
     variables: dict[str, documents.Sourced] = {
         name: {"value": (cell := cells[name]).value, "source": book.of(cell, variable)}
         for name, variable in resolution.program.schema.variables.items()

@@ -15,6 +15,7 @@ from galerne.bus.messages import ChangeCommitted, ConfigurationChanged
 from galerne.bus.outbox import Outbox
 from galerne.engine.changes.planning import check_valid, newly_secret, plan_change
 from galerne.engine.changes.plans import Plan
+from galerne.engine.changes.world import World
 from galerne.engine.fleet import Fleet
 from galerne.engine.layers import Layer, Write
 from galerne.engine.operations import Change
@@ -38,9 +39,11 @@ Also = Callable[[Connection], object]
 class Gate(Protocol):
     """The rights of a change's author."""
 
-    def visible(self, fleet: Fleet) -> Callable[[Layer], bool] | None: ...
+    def plan(self, fleet: Fleet, change: Change, world: World) -> Plan:
+        """Refuses what the author may not do."""
 
-    def check(self, plan: Plan) -> None: ...
+    def shown(self, plan: Plan) -> Plan:
+        """What the author may see of it."""
 
 
 @dataclass(frozen=True)
@@ -73,10 +76,8 @@ class Committer:
     def change(self, change: Change, author: str, gate: Gate | None = None, also: Also | None = None) -> Outcome:
         with nullcontext() if change.dry_run else self.alone():
             fleet, world = self.snapshots.current(), self.world()
-            plan = plan_change(fleet, change, world, gate.visible(fleet) if gate else None)
-            if gate:
-                gate.check(plan)
-            plan_id = self._identify(change, plan)
+            plan = gate.plan(fleet, change, world) if gate else plan_change(fleet, change, world)
+            plan_id, shown = self._identify(change, plan), gate.shown(plan) if gate else plan
             if change.plan_id not in (None, plan_id):
                 raise ConflictError(
                     "The plan is stale: the change no longer has the effect that was previewed. Nothing was written; "
@@ -85,9 +86,9 @@ class Committer:
             if not change.allow_invalid:
                 check_valid(plan)
             if change.dry_run:
-                return Outcome(plan, plan_id, None)
+                return Outcome(shown, plan_id, None)
             summary = summarise(change.operations, plan)
-            return Outcome(plan, plan_id, self.commit(plan, author, change.message, summary, world, also))
+            return Outcome(shown, plan_id, self.commit(plan, author, change.message, summary, world, also))
 
     def commit(
         self, plan: Plan, author: str, message: str, summary: Sequence[str], world: "StoredWorld", also: Also | None
