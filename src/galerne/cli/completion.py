@@ -27,6 +27,10 @@ def layers(incomplete: str) -> list[str]:
     return _targets(incomplete, _LAYER_KINDS)
 
 
+def variants(incomplete: str) -> list[str]:
+    return _targets(incomplete, ("variant",))
+
+
 def things(incomplete: str) -> list[str]:
     return _targets(incomplete, (*_LAYER_KINDS, "model"))
 
@@ -44,19 +48,21 @@ def layer_then_variables(ctx: typer.Context, incomplete: str) -> list[str]:
     return _variables(words[0], incomplete) if words else layers(incomplete)
 
 
-def _variables(target: str | None, incomplete: str) -> list[str]:
-    def find(client: "Client") -> Iterable[str]:
-        if target:
-            return client.sources(target)["variables"]
-        return {each["name"] for model in _names(client, "model") for each in client.variables(model)["variables"]}
+def every_variable(client: "Client") -> set[str]:
+    return {each["name"] for model in _names(client, "model") for each in client.variables(model)["variables"]}
 
-    return _offer(incomplete, find)
+
+def _variables(target: str | None, incomplete: str) -> list[str]:
+    """A bare name may be a server's or a variant's, so it narrows nothing."""
+    if target and target.startswith(tuple(f"{kind}/" for kind in _LAYER_KINDS)):
+        return _offer(incomplete, lambda client: client.sources(target)["variables"])
+    return _offer(incomplete, every_variable)
 
 
 def _targets(incomplete: str, kinds: tuple[str, ...]) -> list[str]:
     wanted = [kind for kind in kinds if f"{kind}/".startswith(incomplete) or incomplete.startswith(f"{kind}/")]
     if not wanted:
-        return names("server")(incomplete)
+        return names(kinds[0])(incomplete)
     return _offer(incomplete, lambda client: [f"{kind}/{name}" for kind in wanted for name in _names(client, kind)])
 
 

@@ -7,17 +7,16 @@ def accept(update: str, write: Write) -> None:
 ```
 """
 
-import inspect
 import sys
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from functools import partial, wraps
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any, TextIO
 
 import typer
 
 from galerne.cli import output, plans
-from galerne.cli.options import AllowInvalid, DryRun, Full, Json, Message, PlanId, Yes
+from galerne.cli.options import AllowInvalid, DryRun, Full, Json, Message, PlanId, Yes, gathers
 from galerne.cli.output import Span, print_json, progress, say
 from galerne.cli.session import connect
 
@@ -39,6 +38,10 @@ class Write:
     allow_invalid: AllowInvalid = False
     full: Full = False
     as_json: Json = False
+
+    def titled(self, message: str) -> "Write":
+        """With this message, unless the user gave one."""
+        return replace(self, message=self.message or message)
 
     def change(self, operations: Sequence[Mapping[str, Any]], **fields: Any) -> "Outcome":
         """`fields` are `base_revision` and `skip_missing`."""
@@ -79,20 +82,8 @@ class Write:
             say("Nothing to change.")
 
 
-def writes(command: Callable[..., None]) -> Callable[..., None]:
-    """Gives a command the options of `Write`, gathered in its `write` parameter."""
-    shared = inspect.signature(Write).parameters
-    own = [each for each in inspect.signature(command).parameters.values() if each.name != "write"]
-    parameters = [each.replace(kind=each.KEYWORD_ONLY) for each in (*own, *shared.values())]
-
-    @wraps(command)
-    def gathering(**given: Any) -> None:
-        write = Write(**{name: given.pop(name) for name in shared})
-        command(**given, write=write)
-
-    gathering.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    gathering.__annotations__ = {each.name: each.annotation for each in parameters}
-    return gathering
+writes = gathers(Write, "write")
+"""Gives a command the options of `Write`, gathered in its `write` parameter."""
 
 
 def on_terminal() -> bool:

@@ -13,27 +13,65 @@ class Galerne(Root):
     sections = (
         (
             "Read values",
-            {},
+            {
+                "get": "reading:get",
+                "explain": "reading:explain",
+                "spread": "surveys:spread",
+                "overrides": "surveys:overrides",
+                "problems": "surveys:problems",
+                "components": "reading:components",
+            },
         ),
         (
             "Change values",
-            {},
+            {
+                "set": "setting:set_values",
+                "reset": "setting:reset",
+                "extend": "setting:extend",
+                "unlock": "setting:unlock",
+                "edit": "reading:edit",
+                "tidy": "surveys:tidy",
+            },
         ),
         (
             "Models, variants, groups and servers",
-            {},
+            {
+                "apply": "applying:apply",
+                "models": "listing:models",
+                "variants": "listing:variants",
+                "groups": "listing:groups",
+                "servers": "listing:servers",
+                "create": "defining:create",
+                "update": "defining:update",
+                "rename": "defining:rename",
+                "delete": "defining:delete",
+                "tag": "setting:tag",
+                "move": "setting:move",
+                "dictionary": "dictionary:app",
+            },
         ),
         (
             "History",
-            {},
+            {
+                "log": "history:log",
+                "show": "showing:show",
+                "diff": "history:diff",
+                "revert": "history:revert",
+                "restore": "history:restore",
+                "journal": "history:journal",
+            },
         ),
         (
             "Machines and other tools",
-            {},
+            {
+                "drift": "surveys:drift",
+            },
         ),
         (
             "Run and administer",
             {
+                "demo": "demo:demo",
+                "status": "surveys:status",
                 "serve": "serving:serve",
                 "dump": "saving:dump",
                 "backup": "saving:backup",

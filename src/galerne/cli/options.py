@@ -1,7 +1,10 @@
 """The arguments and options that commands share: `def servers(select: Select = None, as_json: Json = False)`."""
 
+import inspect
 import re
 import sys
+from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,7 +12,14 @@ import typer
 
 from galerne.cli import completion
 from galerne.cli.failures import usage
-from galerne.errors import InvalidError
+from galerne.cli.session import connect
+from galerne.errors import InvalidError, did_you_mean
+
+Command = Callable[..., None]
+_KINDS = ("server", "variant", "group", "model")
+_MOST_BYTES = 16 * 2**20
+_LONGEST_LIST = 40_000
+"""In characters: a read carries its selectors in its address."""
 
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else, on stdout.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]
@@ -50,14 +60,52 @@ Layer = Annotated[
 ]
 
 
+def gathers(bundle: type, name: str) -> Callable[[Command], Command]:
+    """Gives a command an option for each field of a dataclass, and hands it the dataclass as `name`."""
+
+    def decorate(command: Command) -> Command:
+        shared = inspect.signature(bundle).parameters
+        own = [each for each in inspect.signature(command).parameters.values() if each.name != name]
+        parameters = [each.replace(kind=each.KEYWORD_ONLY) for each in (*own, *shared.values())]
+
+        @wraps(command)
+        def gathering(**given: Any) -> None:
+            gathered = bundle(**{field: given.pop(field) for field in shared})
+            command(**given, **{name: gathered})
+
+        gathering.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        gathering.__annotations__ = {each.name: each.annotation for each in parameters}
+        return gathering
+
+    return decorate
+
+
+def thing_of(text: str, bare: bool = True) -> tuple[str, str]:
+    """The kind and the name. With `bare`, a name alone is a server's."""
+    kind, slash, name = (target_of(text) if bare else text).partition("/")
+    if not slash or kind not in _KINDS:
+        hint = did_you_mean(kind, _KINDS) if slash else ""
+        raise usage(f"Expected server/NAME, variant/NAME, group/NAME or model/NAME, not {text[:200]!r}{hint}")
+    return kind, name
+
+
+def name_of(text: str, kind: str) -> str:
+    """The name in `KIND/NAME` or `NAME`, where only one kind will do."""
+    name = text.removeprefix(f"{kind}/")
+    if "/" in name:
+        raise usage(f"Expected {kind}/NAME, not {text[:200]!r}")
+    return name
+
+
 def target_of(text: str, kind: str = "server") -> str:
     """`gw-dijon` → `server/gw-dijon`."""
     return text if "/" in text else f"{kind}/{text}"
 
 
-def listed(options: list[str] | None) -> list[str]:
-    """`--show a,b --show c` → a, b, c."""
-    return [name.strip() for option in options or () for name in option.split(",") if name.strip()]
+def listed(options: list[str] | None, kind: str | None = None) -> list[str]:
+    """`--show a,b --show c` → a, b, c. Names of one `kind` may be written with it."""
+    names = [name.strip() for option in options or () for name in option.split(",") if name.strip()]
+    return [name_of(name, kind) for name in names] if kind else names
 
 
 def server_names(servers: list[str] | None) -> list[str]:
@@ -67,7 +115,7 @@ def server_names(servers: list[str] | None) -> list[str]:
         # No name holds a slash, so that is a path; a bare word is a file only if one is there.
         in_file = option == "-" or option.startswith("@") or ("/" in option and not option.startswith("server/"))
         text = read_text(option.removeprefix("@")) if in_file or _is_file(option) else option
-        names += [name.removeprefix("server/") for name in re.findall(r"[^\s,]+", re.sub(r"#.*", "", text))]
+        names += [name.removeprefix("server/") for name in re.findall(r"[^\s,]+", re.sub(r"#[^\r\n]*", "", text))]
     if servers and not names:
         raise InvalidError("--servers names no server")
     return list(dict.fromkeys(names))
@@ -79,18 +127,28 @@ def aim(select: list[str] | None, servers: list[str] | None) -> dict[str, Any]:
 
 
 def selectors(select: list[str] | None, servers: list[str] | None = None) -> list[str]:
-    """Both options as selectors, for a read."""
+    """Both options as selectors, for a read. A server that is named must exist."""
     names = server_names(servers)
+    named = selectors_of(names)
+    if names:
+        client = connect()
+        found = {server["name"] for server in client.servers(named)["servers"]}
+        for name in [name for name in names if name not in found][:1]:
+            client.server(name)  # Its refusal suggests the nearest name.
+    return [*(select or ()), *named]
+
+
+def selectors_of(names: list[str]) -> list[str]:
     if odd := [name for name in names if not re.fullmatch(r"[A-Za-z0-9._-]+", name)]:
         raise usage(f"--servers takes names, and {odd[0][:200]!r} is not one; patterns go in --select 'name=gw-*'")
-    return [*(select or ()), *([f"name in ({','.join(names)})"] if names else ())]
+    if sum(len(name) + 3 for name in names) > _LONGEST_LIST:
+        raise InvalidError(f"{len(names):,} names are too many for a read: put them in a group, and select that")
+    return [f"name in ({','.join(names)})"] if names else []
 
 
-def read_text(path: str, most: int = 16 * 2**20) -> str:
-    """A file, or stdin for `-`."""
-    from galerne.formats.text import decode
-
-    name = "stdin" if path == "-" else path
+def read_bytes(path: str, most: int = _MOST_BYTES, called: str | None = None) -> bytes:
+    """A file, or stdin for `-`. Errors say `called` in place of a path that might be a mistyped secret."""
+    name = _file_name(path, called)
     try:
         if path == "-":
             content = sys.stdin.buffer.read(most + 1)
@@ -99,12 +157,25 @@ def read_text(path: str, most: int = 16 * 2**20) -> str:
                 content = file.read(most + 1)
     except OSError as error:
         raise InvalidError(f"Cannot read {name}: {error.strerror}") from None
+    except RuntimeError:
+        raise InvalidError(f"Cannot read {name}: there is no such home folder") from None
     if len(content) > most:
-        raise InvalidError(f"{name} is larger than the limit of {most / 2**20:g} MB")
+        raise InvalidError(f"Cannot read {name}: it is larger than the limit of {most / 2**20:g} MB")
+    return content
+
+
+def read_text(path: str, most: int = _MOST_BYTES, called: str | None = None) -> str:
+    from galerne.formats.text import decode
+
+    content = read_bytes(path, most, called)
     try:
         return decode(content)
     except InvalidError as error:
-        raise InvalidError(f"Cannot read {name}: {error.detail}") from None
+        raise InvalidError(f"Cannot read {_file_name(path, called)}: {error.detail}") from None
+
+
+def _file_name(path: str, called: str | None) -> str:
+    return "stdin" if path == "-" else called or path
 
 
 def _is_file(word: str) -> bool:

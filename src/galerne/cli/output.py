@@ -4,6 +4,8 @@ import json
 import os
 import shutil
 import sys
+import threading
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, Literal, NamedTuple, TextIO, TypeAlias
@@ -21,6 +23,13 @@ class Span(NamedTuple):
 Part: TypeAlias = str | Span
 Line: TypeAlias = list[Part]
 
+
+class Node(NamedTuple):
+    line: Line
+    children: Sequence["Node"] = ()
+
+
+_TICK_SECONDS = 0.5
 _IN_ASCII = str.maketrans({"→": "->", "…": "...", "├": "|", "└": "`", "│": "|", "─": "-"})
 _NARROWEST_COLUMN = 12
 _GAP = "  "
@@ -63,11 +72,31 @@ def print_bytes(content: bytes) -> None:
     sys.stdout.buffer.write(content)
 
 
-def table(headers: Sequence[str], rows: Iterable[Sequence[Part]], *, indent: str = "", cut: bool = True) -> None:
+def print_text(text: str) -> None:
+    """A value for a script: exact in a pipe, and escaped on a terminal."""
+    if sys.stdout.isatty():
+        say_all([line] for line in text.split("\n"))
+    else:
+        print_bytes(text.encode() + b"\n")
+
+
+def table(
+    headers: Sequence[Part], rows: Iterable[Sequence[Part]], *, indent: str = "", cut: bool = True, empty: str = ""
+) -> None:
     """Aligned columns, a row a line. On a terminal, long cells are cut to fit; in a pipe, nothing is."""
+    body = list(rows)
+    if empty and not body:
+        return say(empty)
     width = shutil.get_terminal_size().columns - len(indent) if cut and sys.stdout.isatty() else None
-    heading = [[Span(header.upper(), "dim") for header in headers]] if headers else []
-    say_all([indent, *line] for line in columns([*heading, *rows], width))
+    heading = [Span(header.upper(), "dim") if isinstance(header, str) else header for header in headers]
+    return say_all([indent, *line] for line in columns([heading, *body] if heading else body, width))
+
+
+def tree(node: Node, first: str = "", rest: str = "") -> Iterator[Line]:
+    yield [Span(first, "dim"), *node.line]
+    for number, child in enumerate(node.children, 1):
+        last = number == len(node.children)
+        yield from tree(child, rest + ("└─ " if last else "├─ "), rest + ("   " if last else "│  "))
 
 
 def fields(rows: Iterable[tuple[str, Part | None]]) -> None:
@@ -118,9 +147,9 @@ def named(names: Sequence[str], count: int, most: int = 5) -> str:
     return ", ".join(first) + (f" and {count - len(first):,} more" if count > len(first) else "")
 
 
-def when(time: str) -> str:
+def when(moment: str) -> str:
     """`2026-03-01 14:05:09Z`, which --at, --since and --until read back."""
-    return f"{time[:10]} {time[11:19]}Z"
+    return f"{moment[:10]} {moment[11:19]}Z"
 
 
 def shortened(text: str, size: int) -> str:
@@ -140,17 +169,27 @@ def printable(text: str) -> str:
 
 @contextmanager
 def progress(doing: str) -> Iterator[None]:
-    """On a terminal, a spinner and the time spent, while the block runs. Print nothing inside it."""
+    """On a terminal, says what takes long, and for how long it has. Print nothing inside it."""
     if not sys.stderr.isatty():
         yield
         return
-    from rich.console import Console
-    from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+    done, started = threading.Event(), time.monotonic()
 
-    parts = SpinnerColumn("line"), TextColumn("{task.description}", markup=False), TimeElapsedColumn()
-    with Progress(*parts, console=Console(stderr=True), transient=True, redirect_stdout=False) as spinner:
-        spinner.add_task(printable(doing), total=None)
+    def tick() -> None:
+        line = ""
+        while not done.wait(_TICK_SECONDS):
+            line = f"{printable(doing)}... {time.monotonic() - started:.0f} s"
+            print(f"\r{line}", end="", file=sys.stderr, flush=True)
+        if line:
+            print(f"\r{' ' * _length(line)}\r", end="", file=sys.stderr, flush=True)
+
+    ticker = threading.Thread(target=tick, daemon=True)
+    ticker.start()
+    try:
         yield
+    finally:
+        done.set()
+        ticker.join()
 
 
 def _shown_item(item: Any) -> str:

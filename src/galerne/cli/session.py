@@ -7,9 +7,13 @@ if TYPE_CHECKING:
 
 
 def connect() -> "Client":
-    """A client that is closed when the command ends."""
+    """One client for the whole command, closed when it ends."""
     from typer._click.globals import get_current_context
 
     from galerne.client import Client
 
-    return get_current_context().with_resource(Client())
+    context = get_current_context()
+    if "client" not in context.meta:
+        context.meta["client"] = context.with_resource(Client())
+    client: Client = context.meta["client"]
+    return client

@@ -6,7 +6,7 @@ Only the shape is checked here. Names and values are the server's business, and 
 import base64
 import re
 import stat
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -18,7 +18,7 @@ from galerne.formats.fleet_file_syntax import Trail, parse, spelling
 from galerne.formats.fleet_file_writer import to_yaml, write
 from galerne.formats.text import decode
 
-__all__ = ["FleetFile", "read", "to_yaml", "write"]
+__all__ = ["FleetFile", "read", "to_yaml", "value_places", "write"]
 
 _LAYER = ("description", "model", "values", "extend", "generated", "probed", "orphans", "encrypted")
 _COMPONENTS = ("dictionaries", "packages", "patches")
@@ -67,6 +67,19 @@ def read(path: Path, prune: bool = False) -> FleetFile:
         raise InvalidError(f"{path.name} is not a valid fleet file", faults)
     places = {operation["target"]: f"{path.name}:{document.line(trail)}" for trail, operation in operations.items()}
     return FleetFile(list(operations.values()), places)
+
+
+def value_places(path: Path, values: Collection[tuple[str, str]]) -> dict[tuple[str, str], str]:
+    """`(server/gw-dijon, mtu)` → `fleet.yaml:15`, for those of the values that the file holds. It is read again."""
+    trails: dict[Trail, tuple[str, str]] = {
+        (f"{target.partition('/')[0]}s", target.partition("/")[2], section, variable): (target, variable)
+        for target, variable in values
+        for section in ("generated", "extend", "values")
+    }
+    if not trails or not path.is_file():
+        return {}
+    lines = parse(decode(path.read_bytes()), json_only=path.suffix.lower() == ".json", locate=trails).lines
+    return {value: f"{path.name}:{lines[trail]}" for trail, value in trails.items() if trail in lines}
 
 
 def _about(trail: Trail) -> str:

@@ -1,0 +1,145 @@
+"""`VAR=VALUE` on the command line. The variable's type decides how the text is read; the look of the text never does.
+
+No message quotes a value, nor an argument that might be one.
+"""
+
+import json
+import re
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from galerne.cli.failures import usage
+from galerne.cli.options import read_text
+from galerne.errors import Fault, InvalidError
+
+if TYPE_CHECKING:
+    from galerne.client import Client
+
+_ASSIGNMENT = re.compile(r"([^=]+?)(:?)=(.*)", re.DOTALL)
+
+
+class Assignment(NamedTuple):
+    variable: str
+    text: str
+    is_json: bool
+    from_file: bool
+
+
+def parse(words: Sequence[str]) -> list[Assignment]:
+    """Checks the syntax of them all, and only then reads files and stdin."""
+    matches: dict[str, re.Match[str]] = {}
+    for number, word in enumerate(words, 1):
+        match = _ASSIGNMENT.fullmatch(word)
+        if match is None:
+            raise usage(f"Assignment {number} is not VAR=VALUE; put no space around =, and quote a value that has one")
+        if match[1].endswith(("+", "-")):
+            raise usage(f"To add items to {match[1][:-1]} or remove some, use `galerne extend`")
+        if matches.setdefault(match[1], match) is not match:
+            raise usage(f"{match[1]} is given twice; a list is written {match[1]}=a,b")
+    if sum(match[3] == "-" for match in matches.values()) > 1:
+        raise usage("Only one value can come from stdin; give the others as VAR=@FILE")
+    return [_read(name, match[3], bool(match[2])) for name, match in matches.items()]
+
+
+def values(client: "Client", assignments: Sequence[Assignment], models: Callable[[], Iterable[str]]) -> dict[str, Any]:
+    """`models` names those of the layers written. It is called only if some text reads differently as a list."""
+
+    @cache
+    def shapes() -> dict[str, set[str]]:
+        found: dict[str, set[str]] = {}
+        for model in set(models()):
+            for each in client.variables(model)["variables"]:
+                shape = "column" if each["master"] else "list" if each["multi"] else "single"
+                found.setdefault(each["name"], set()).add(shape)
+        return found
+
+    read: dict[str, Any] = {}
+    faults = []
+    for assignment in assignments:
+        try:
+            read[assignment.variable] = _value(assignment, shapes)
+        except ValueError as error:
+            faults.append(Fault(str(error), variable=assignment.variable))
+    if faults:
+        raise InvalidError("Nothing was written", faults)
+    return read
+
+
+def items(variable: str, words: Iterable[str]) -> list[Any]:
+    """The items that options such as --add give, each written as a list is."""
+    try:
+        return [item for word in words for item in _list(_read(variable, word, False), column=False)]
+    except ValueError as error:
+        raise InvalidError(f"{variable}: {error}") from None
+
+
+def tags(words: Iterable[str]) -> dict[str, str | None]:
+    found: dict[str, str | None] = {}
+    for word in words:
+        key, sign, value = word.partition("=")
+        if not sign:
+            raise usage(f"A tag is written KEY=VALUE, not {word[:200]!r}")
+        found[key] = value
+    return found
+
+
+def _read(variable: str, text: str, is_json: bool) -> Assignment:
+    if text == "-" and sys.stdin.isatty():
+        from getpass import getpass
+
+        return Assignment(variable, getpass(f"{variable}: "), is_json, True)
+    if text != "-" and not text.startswith("@"):
+        return Assignment(variable, text, is_json, False)
+    try:
+        content = read_text(text.removeprefix("@"), called=f"the file given for {variable}")
+    except InvalidError as error:
+        literal = f"; text that starts with @ is written {variable}:='\"@...\"'"
+        raise InvalidError(error.detail + (literal if text != "-" else "")) from None
+    if not content:  # More likely a command that failed upstream than a wish to blank a password.
+        raise InvalidError(f"The input given for {variable} is empty; to store an empty value, write {variable}=")
+    line = content.removesuffix("\n").removesuffix("\r")
+    return Assignment(variable, content if "\n" in line else line, is_json, True)
+
+
+def _value(assignment: Assignment, shapes: Callable[[], dict[str, set[str]]]) -> Any:
+    name, text = assignment.variable, assignment.text
+    if assignment.is_json:
+        return _json(text, f"text goes in double quotes, as in {name}:='\"text\"'")
+    if text and text == text.strip() and not text.startswith("[") and "," not in text and "\n" not in text:
+        return text  # The server makes it a list of one where it has to.
+    found = shapes().get(name, {"single"})  # An unknown name is for the server to refuse.
+    if found == {"single"}:
+        return text
+    if "single" in found:
+        raise ValueError(f"it is a list in some of these models and not in others; give JSON, as {name}:=...")
+    return _list(assignment, column=found == {"column"})
+
+
+def _list(assignment: Assignment, column: bool) -> list[Any]:
+    text = assignment.text.strip()
+    if text.startswith("["):
+        return list(_json(text, 'a list is written a,b or, in single quotes for the shell, ["a", "b"]'))
+    if not text:
+        return []
+    if assignment.from_file:
+        found = re.split(r"\r\n|\r|\n", assignment.text.removesuffix("\n").removesuffix("\r"))
+    else:
+        found = text.split(",")
+    cells = [item.strip() or None for item in found]
+    if column:
+        return cells
+    if None in cells and not assignment.from_file:
+        raise ValueError(f"item {cells.index(None) + 1} is empty; remove a comma, or write the list as JSON")
+    return [item for item in cells if item]
+
+
+def _json(text: str, advice: str) -> Any:
+    try:
+        # Numbers keep their spelling: the variable's type says whether 1.10 is one.
+        return json.loads(text, parse_int=str, parse_float=str, parse_constant=str)
+    except json.JSONDecodeError as error:
+        raise ValueError(f"not valid JSON, at character {error.pos + 1}; {advice}") from None
+    except RecursionError:
+        raise ValueError("the JSON is nested too deeply") from None

@@ -1,0 +1,108 @@
+"""`demo`: a server with a fleet to explore."""
+
+import os
+import shlex
+import sys
+import sysconfig
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from galerne import local
+from galerne.cli.options import Json
+from galerne.cli.output import Span, print_json, say
+from galerne.errors import UnavailableError
+
+if TYPE_CHECKING:
+    from galerne.runtime.application import Application
+
+_TOUR = (
+    ("The values of a server, and where each comes from", "galerne get server/gw-dijon --stored"),
+    ("The whole story of one value", "galerne explain server/gw-dijon mtu"),
+    ("Who inherits from whom", "galerne variants amon"),
+    ("One variable across the fleet", "galerne spread ntp"),
+    ("What a change would do", "galerne set variant/amon ntp=time1.example.org,time2.example.org --dry-run"),
+    ("A batch", "galerne set --select region=bfc,model=amon proxy_cache_size=8192 -m 'Larger caches'"),
+    ("What was done; `galerne revert N` undoes it", "galerne log"),
+    ("The next release", "galerne move --select model=ddt,ring=pilot --model ddt-2.9 --dry-run"),
+    ("What needs attention", "galerne problems"),
+)
+
+
+def demo(
+    data: Annotated[Path | None, typer.Option(metavar="DIR", help="Its data folder; filled only when new.")] = None,
+    port: Annotated[
+        int | None, typer.Option(metavar="N", min=0, max=65535, help="8470 by default, or a free one if that is taken.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Run a server that holds a made-up fleet, and print what to try."""
+    from galerne.runtime import serving
+    from galerne.runtime.settings import Settings
+
+    # No GALERNE_* setting is read: they may name a real database, which is no place for a made-up fleet.
+    folder = data or Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share") / "galerne-demo"
+    settings = Settings(folder.resolve(), port=local.DEFAULT_PORT if port is None else port, log_level="warning")
+    if port is None:
+        try:
+            serving.listen(settings).close()
+        except UnavailableError:
+            settings = replace(settings, port=0)
+    unfilled = settings.data / "demo.unfilled"  # Outlives a first start that is interrupted.
+    if not settings.sqlite_path.exists():
+        settings.data.mkdir(mode=0o700, parents=True, exist_ok=True)
+        unfilled.touch()
+
+    def ready(application: "Application") -> None:
+        if unfilled.exists():
+            _fill(application)
+            unfilled.unlink()
+        _welcome(application, as_json)
+
+    serving.serve(settings, on_ready=ready)
+
+
+def _fill(application: "Application") -> None:
+    from galerne.access.principals import Grant, Principal
+    from galerne.demo import FLEET
+    from galerne.engine.operations import Change
+    from galerne.formats import fleet_file
+    from galerne.usecases import changes
+    from galerne.usecases.caller import Caller
+
+    assert application.parts
+    caller = Caller(application.parts, Principal("admin", (Grant("admin"),)))
+    if not caller.fleet.revision:
+        change = Change.model_validate({"operations": fleet_file.read(FLEET).operations, "message": "The demo fleet"})
+        changes.change(caller, change)
+
+
+def _welcome(application: "Application", as_json: bool) -> None:
+    assert application.parts
+    url, data = application.url, application.settings.data
+    link = f"{url}/link/{application.parts.accounts.sessions.issue_link('admin')}"
+    # Another terminal may lack this environment's programs, and may be set up for a real server.
+    setup = [
+        f'export PATH={shlex.quote(sysconfig.get_path("scripts"))}:"$PATH"',
+        f"export GALERNE_URL={url} GALERNE_TOKEN= GALERNE_TOKEN_FILE={shlex.quote(str(data / local.TOKEN_FILE))}",
+    ]
+    if as_json:
+        commands = [*setup, *(command for _, command in _TOUR)]
+        print_json({"url": url, "link": link, "data": str(data), "commands": commands})
+    else:
+        say(Span("The Galerne demo is running", "green"), f" at {url}. Ctrl-C stops it.")
+        say(f"Its data is in {data}; delete that folder to start afresh.")
+        say()
+        say(Span("In a browser", "bold"), " (this link signs you in, once):")
+        say(f"  {link}")
+        say()
+        say(Span("In another terminal", "bold"), ", first:")
+        for line in setup:
+            say(f"  {line}")
+        for purpose, command in _TOUR:
+            say()
+            say(Span(f"{purpose}:", "dim"))
+            say(f"  {command}")
+    sys.stdout.flush()

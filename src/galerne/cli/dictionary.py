@@ -1,0 +1,77 @@
+"""Commands on dictionaries that need no server."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from galerne.cli.options import Json, read_bytes
+from galerne.cli.output import Span, counted, print_bytes, print_json, progress, say, tell
+from galerne.errors import InvalidError
+
+if TYPE_CHECKING:
+    from galerne.creole.flatten import Flattened
+
+app = typer.Typer(help="Check or flatten Creole dictionaries, with no server.")
+
+Paths = Annotated[
+    list[Path], typer.Argument(metavar="PATH...", help="Files and folders, the most general first.", readable=False)
+]
+
+
+@app.command()
+def check(
+    paths: Paths,
+    strict: Annotated[bool, typer.Option("--strict", help="Fail on warnings too.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Read dictionaries as one model, and report every fault with its line."""
+    files, flattened = _flatten(paths, "local")
+    schema, warnings = flattened.schema, flattened.warnings
+    if strict and warnings:
+        raise InvalidError(f"The dictionaries have {counted(len(warnings), 'warning')}", warnings)
+    if as_json:
+        counts = {"variables": len(schema.variables), "families": len(schema.families)}
+        return print_json({"dictionaries": files, **counts, "errors": [], "warnings": [*map(asdict, warnings)]})
+    for warning in warnings:
+        say(Span("Warning: ", "yellow"), str(warning))
+    counted_files = "1 dictionary" if len(files) == 1 else f"{len(files):,} dictionaries"
+    facts = f"{counted_files}, {counted(len(schema.variables), 'variable')}, {counted(len(warnings), 'warning')}."
+    return say(Span("Valid: ", "green"), facts)
+
+
+@app.command()
+def flatten(
+    paths: Paths,
+    model: Annotated[str, typer.Option(metavar="NAME", help="The model's name, for the origins.")] = "local",
+    output: Annotated[Path | None, typer.Option("--output", "-o", metavar="FILE", help="Instead of stdout.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Print dictionaries as one, in which each variable has its origin."""
+    from galerne.creole import flattened_xml
+
+    _, flattened = _flatten(paths, model)
+    xml = flattened_xml.write(flattened.schema)
+    if output:
+        output.write_bytes(xml)
+    if as_json:
+        result = {"output": str(output)} if output else {"xml": xml.decode()}
+        return print_json({**result, "warnings": [*map(asdict, flattened.warnings)]})
+    for warning in flattened.warnings:
+        tell(Span("Warning: ", "yellow"), str(warning))
+    return None if output else print_bytes(xml)
+
+
+def _flatten(paths: Sequence[Path], model: str) -> tuple[list[str], "Flattened"]:
+    from galerne.creole.flatten import Source, flatten
+    from galerne.creole.folders import dictionary_files
+
+    files = dictionary_files(paths)
+    with progress("Reading the dictionaries"):
+        flattened = flatten([Source(model, file.name, read_bytes(str(file))) for file in files])
+    if errors := flattened.errors:
+        warnings = [*map(asdict, flattened.warnings)]
+        raise InvalidError(f"The dictionaries have {counted(len(errors), 'error')}", errors, warnings=warnings)
+    return [str(file) for file in files], flattened

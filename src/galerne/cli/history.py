@@ -1,0 +1,218 @@
+"""Commands that read the past, compare, and undo."""
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from galerne.cli import completion, plans, sources
+from galerne.cli.failures import usage
+from galerne.cli.flow import Write, writes
+from galerne.cli.options import At, Full, Json, Select, Servers, aim, listed, selectors, target_of
+from galerne.cli.output import Part, Span, counted, named, print_json, progress, say, say_all, table, tell, when
+from galerne.cli.session import connect
+from galerne.cli.showing import is_revision
+from galerne.errors import did_you_mean
+
+if TYPE_CHECKING:
+    from galerne.documents import JournalEntry, Revision, Sourced
+
+Rev = Annotated[str, typer.Argument(metavar="REV", help="A revision, or a date: the last one made by then.")]
+Variable = Annotated[
+    str | None, typer.Option(metavar="VAR", help="Only what concerns it.", autocompletion=completion.variables)
+]
+Author = Annotated[str | None, typer.Option(metavar="USER", help="Only what this user did.")]
+Since = Annotated[str | None, typer.Option(metavar="DATE", help="From this date or time, in UTC unless it says.")]
+Until = Annotated[str | None, typer.Option(metavar="DATE", help="Up to this date or time, included.")]
+Limit = Annotated[int, typer.Option("--limit", "-n", metavar="N", min=0, help="How many, newest first; 0 for all.")]
+_PAGE = 200
+
+
+def log(
+    target: Annotated[
+        str | None,
+        typer.Argument(
+            metavar="[TARGET]", help="Only what reached it, inherited or not.", autocompletion=completion.things
+        ),
+    ] = None,
+    variable: Variable = None,
+    author: Author = None,
+    since: Since = None,
+    until: Until = None,
+    limit: Limit = 20,
+    as_json: Json = False,
+) -> None:
+    """List the revisions."""
+    client, target = connect(), target and target_of(target)
+    criteria = {"variable": variable, "author": author, "since": since, "until": until}
+    found = _pages(lambda **page: client.log(target, **criteria, **page), "revisions", limit)
+    if variable and not found["revisions"] and variable not in (known := completion.every_variable(client)):
+        tell(f"No model has a variable {variable!r}{did_you_mean(variable, known)}")
+    if as_json:
+        return print_json(found)
+    rows = [
+        (str(each["revision"]), when(each["time"]), each["author"], f"{each['changed']:,}", _what(each))
+        for each in found["revisions"]
+    ]
+    table(("rev", "time", "author", "servers", "change"), rows, empty="No revision matches.")
+    return _tell_of_more(found)
+
+
+def journal(
+    text: Annotated[str | None, typer.Argument(metavar="[TEXT]", help="Words to look for.")] = None,
+    note: Annotated[str | None, typer.Option(metavar="TEXT", help="Add this note, about --server or --target.")] = None,
+    server: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Only what reached it.", autocompletion=completion.names("server")),
+    ] = None,
+    target: Annotated[
+        str | None, typer.Option(metavar="KIND/NAME", help="Only what names it.", autocompletion=completion.things)
+    ] = None,
+    variable: Variable = None,
+    author: Author = None,
+    since: Since = None,
+    until: Until = None,
+    kind: Annotated[str | None, typer.Option(metavar="KIND", help="Only change, note, reveal...")] = None,
+    limit: Limit = 20,
+    as_json: Json = False,
+) -> None:
+    """Search who did what, when and why; or add a note."""
+    server, target = server and server.removeprefix("server/"), target and target_of(target)
+    criteria = {"variable": variable, "author": author, "since": since, "until": until, "kind": kind}
+    if note is not None:
+        if text or any(criteria.values()):
+            raise usage("--note takes its text in quotes, and only --server and --target beside it")
+        entry = connect().note(note, list(filter(None, (server and f"server/{server}", target))))
+        return print_json(entry) if as_json else say(f"Note {entry['id']} is in the journal.")
+    client = connect()
+    found = _pages(
+        lambda **page: client.journal(text, server=server, target=target, **criteria, **page), "entries", limit
+    )
+    if as_json:
+        return print_json(found)
+    rows = [
+        (when(each["time"]), each["author"], f"{each['kind']} {each['revision'] or ''}".strip(), _entry(each))
+        for each in found["entries"]
+    ]
+    table(("time", "author", "kind", "what"), rows, cut=False, empty="No entry matches.")
+    return _tell_of_more(found)
+
+
+def diff(
+    left: Annotated[str, typer.Argument(metavar="REV|TARGET", autocompletion=completion.layers)],
+    right: Annotated[str | None, typer.Argument(metavar="[REV|TARGET]", autocompletion=completion.layers)] = None,
+    at: At = None,
+    to: Annotated[str | None, typer.Option(metavar="REV", help="The revision of the right side.")] = None,
+    select: Select = None,
+    servers: Servers = None,
+    full: Full = False,
+    as_json: Json = False,
+) -> None:
+    """Compare two revisions, two layers, or a server and its variant.
+
+    \b
+      galerne diff 4 9                   the fleet, from revision 4 to 9 (by default, the last)
+      galerne diff gw-dijon gw-macon     two layers
+      galerne diff gw-dijon              a server and its first variant
+      galerne diff gw-dijon --at 4       a layer, from revision 4 to now (or --to REV)
+    """
+    if is_revision(left):
+        if at or (right and (to or not is_revision(right))):
+            raise usage("After a revision, give only another one; for one layer, write TARGET --at REV")
+        return _diff_revisions(left, right or to, selectors(select, servers), full, as_json)
+    if select or servers:
+        raise usage("--select and --servers go with revisions")
+    if right and is_revision(right):
+        raise usage(f"To compare a layer with its past, write {left} --at {right}")
+    found = connect().diff(target_of(left), right and target_of(right), left_at=at, right_at=to or (right and at))
+    if as_json:
+        return print_json(found)
+    one, other = found["left"], found["right"]
+    dated = one["revision"] != other["revision"]
+    sides = [side["target"] + (f" at {side['revision']}" if dated else "") for side in (one, other)]
+    rows = [(each["variable"], *_side(each["left"]), *_side(each["right"])) for each in found["differences"]]
+    same = f"{sides[0]} and {sides[1]} have the same values."
+    table(("variable", Span(sides[0], "bold"), "from", Span(sides[1], "bold"), "from"), rows, cut=not full, empty=same)
+    if found["not_compared"]:
+        tell(f"Secrets are not compared: {', '.join(found['not_compared'])}.")
+    return None
+
+
+@writes
+def revert(
+    revision: Rev,
+    write: Write,
+    variables: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--variables", "--variable", metavar="A,B", help="Only these.", autocompletion=completion.variables
+        ),
+    ] = None,
+    select: Select = None,
+    servers: Servers = None,
+    skip_conflicts: Annotated[
+        bool, typer.Option("--skip-conflicts", help="Leave what was edited since, and undo the rest.")
+    ] = False,
+) -> None:
+    """Undo a revision, with a new one."""
+    if variables and not listed(variables):
+        raise usage("--variables names no variable")
+    number = _number(revision)
+    scope = {"variables": listed(variables) or None, **aim(select, servers), "skip_conflicts": skip_conflicts}
+    write.change([{"op": "revert", "revision": number, **scope}])
+
+
+@writes
+def restore(
+    target: Annotated[str, typer.Argument(metavar="TARGET", autocompletion=completion.things)],
+    revision: Rev,
+    write: Write,
+) -> None:
+    """Give a layer the definition and the values that it had at a revision."""
+    write.change([{"op": "restore", "target": target_of(target), "revision": _number(revision)}])
+
+
+def _number(revision: str) -> int:
+    if revision.isascii() and revision.isdigit() and len(revision) < 19:
+        return int(revision)
+    return connect().revision(revision, limit=1)["revision"]
+
+
+def _diff_revisions(before: str, after: str | None, chosen: Sequence[str], full: bool, as_json: bool) -> None:
+    with progress("Comparing"):
+        found = connect().diff_revisions(before, after, selector=chosen, limit=plans.limit(full))
+    if as_json:
+        return print_json(found)
+    title = f"From revision {found['before']} to {found['after']}"
+    return say_all(plans.lines(found["plan"], full, title) or [[f"{title}: no difference."]])
+
+
+def _side(sourced: "Sourced | None") -> tuple[Part, Part]:
+    if sourced is None:
+        return Span("(not in its model)", "dim"), ""
+    return sources.value_of(sourced), sources.briefly(sourced["source"])
+
+
+def _pages(read: Callable[..., Any], rows: str, limit: int) -> Any:
+    whole: Any = {rows: [], "next": None}
+    while True:
+        page = read(before=whole["next"], limit=min(limit - len(whole[rows]), _PAGE) if limit else _PAGE)
+        whole = {rows: whole[rows] + page[rows], "next": page["next"]}
+        if page["next"] is None or 0 < limit <= len(whole[rows]):
+            return whole
+
+
+def _tell_of_more(found: Any) -> None:
+    if found["next"] is not None:
+        tell("There are older ones: raise --limit, or give 0 for all.")
+
+
+def _what(change: "Revision | JournalEntry") -> str:
+    summary, message = change["summary"], " ".join(change["message"].split())
+    done = summary[0] + (f", and {counted(len(summary) - 1, 'more line')}" if summary[1:] else "") if summary else ""
+    return f"{message} ({done})" if message and done else message or done
+
+
+def _entry(entry: "JournalEntry") -> str:
+    about = named(entry["targets"], entry["target_count"], 3) if entry["kind"] == "note" else ""
+    return f"{about}: {_what(entry)}" if about else _what(entry)

@@ -1,0 +1,112 @@
+"""`show`: one revision, or the definition of one thing."""
+
+import re
+from typing import Annotated, Any
+
+import typer
+
+from galerne.cli import completion, plans, sources
+from galerne.cli.failures import usage
+from galerne.cli.listing import tags_text
+from galerne.cli.options import Full, Json, thing_of
+from galerne.cli.output import Span, fields, print_bytes, print_json, progress, say, say_all, shown, table, when
+from galerne.cli.session import connect
+
+_REVISION = re.compile(r"[0-9]+|[0-9]{4}-[0-9]{2}-[0-9]{2}([T ].*)?")
+
+
+def show(
+    what: Annotated[
+        str,
+        typer.Argument(
+            metavar="REV|KIND/NAME",
+            help="A revision or a date; or server/NAME, variant/NAME, group/NAME, model/NAME.",
+            autocompletion=completion.things,
+        ),
+    ],
+    variables: Annotated[bool, typer.Option("--variables", help="Of a model: list its variables.")] = False,
+    flattened: Annotated[bool, typer.Option("--flattened", help="Of a model: print its flattened XML.")] = False,
+    file: Annotated[str | None, typer.Option(metavar="NAME", help="Of a model: print a dictionary or a patch.")] = None,
+    full: Full = False,
+    as_json: Json = False,
+) -> None:
+    """Show a revision and its effect, or the definition of a thing."""
+    parts = variables + flattened + bool(file)
+    if parts > 1 or (parts and not what.startswith("model/")):
+        raise usage("--variables, --flattened and --file go with model/NAME, one at a time")
+    if is_revision(what):
+        return _revision(what, full, as_json)
+    kind, name = thing_of(what)
+    client = connect()
+    if variables:
+        return _variables(name, full, as_json)
+    if flattened or file:
+        content = client.model_file(name, file) if file else client.flattened(name)
+        return print_bytes(content) if not as_json else print_json(_file_document(content))
+    found: Any = getattr(client, kind)(name)
+    if as_json:
+        return print_json(found)
+    say(Span(f"{kind}/{found.pop('name')}", "bold"))
+    troubles = found.pop("problems", ())
+    fields((key.replace("_", " ").capitalize(), _field(key, value)) for key, value in found.items())
+    return say_all([sources.problem(each)] for each in troubles)
+
+
+def is_revision(word: str) -> bool:
+    """A server whose name looks like this is written server/NAME."""
+    return bool(_REVISION.fullmatch(word))
+
+
+def _revision(at: str, full: bool, as_json: bool) -> None:
+    with progress("Reading the revision"):
+        found = connect().revision(at, limit=plans.limit(full))
+    if as_json:
+        return print_json(found)
+    say(Span(f"Revision {found['revision']}", "bold"), f" by {found['author']}, {when(found['time'])}")
+    say_all(["  ", line] for line in found["message"].splitlines())
+    say_all(["  ", Span(line, "dim")] for line in found["summary"])
+    say()
+    return say_all(plans.lines(found["plan"], full, "Effect"))
+
+
+def _variables(model: str, full: bool, as_json: bool) -> None:
+    found = connect().variables(model)
+    if as_json:
+        return print_json(found)
+    rows = [
+        (
+            each["name"],
+            f"column of {each['type']}"
+            if each["master"]
+            else f"list of {each['type']}"
+            if each["multi"]
+            else each["type"],
+            "-" if each["default"] in (None, []) else shown(each["default"]),
+            sources.origin(each["defined_by"]),
+            each["description"],
+        )
+        for each in found["variables"]
+    ]
+    return table(("variable", "type", "default", "declared in", "description"), rows, cut=not full)
+
+
+def _file_document(content: bytes) -> dict[str, str]:
+    """As an upload gives it."""
+    from base64 import b64encode
+
+    try:
+        return {"text": content.decode()}
+    except UnicodeDecodeError:
+        return {"base64": b64encode(content).decode()}
+
+
+def _field(key: str, value: Any) -> str | Span | None:
+    if key == "status":
+        return sources.status(value)
+    if key == "own":
+        return "yes: it is its model's own variant" if value else None
+    if isinstance(value, dict):
+        return tags_text(value)
+    if isinstance(value, list):
+        return ", ".join(each["name"] if isinstance(each, dict) else each for each in value)
+    return None if value is None else str(value)
