@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from galerne.engine.functions import OMITTED, function
 from galerne.engine.layers import Entry, Item, Layer
+from galerne.engine.program import Rule
 from galerne.engine.schema import Calculation, Condition, Param, Variable
 from galerne.engine.types import WrongTypeError, convert
 from galerne.engine.values import Value, frozen
@@ -79,12 +80,18 @@ def probing(variable: Variable, values: Mapping[str, Value]) -> bool:
     return bool(function(variable.probe.function).applies(*args, **kwargs))
 
 
-def calculated(variable: Variable, call: Calculation, values: Mapping[str, Value], rng: Random | None = None) -> Cell:
+def calculated(rule: Rule, call: Calculation, values: Mapping[str, Value], rng: Random | None = None) -> Cell:
     """Runs a calculation; for a slave, on one row. A random one gives nothing without `rng`."""
-    run = function(call.function)
+    variable, run = rule.variable, rule.function or function(call.function)
     empty = () if variable.multi and not variable.master else None
+    kwargs: dict[str, Any] = {}
     try:
-        args, kwargs = arguments(call.params, values, run.keeps_omitted)
+        try:
+            args = [*map(values.__getitem__, rule.arguments)]
+        except KeyError:
+            args = []
+        if not args:
+            args, kwargs = arguments(call.params, values, run.keeps_omitted)
         if run.kind == "random":
             result = None if rng is None else run.run(rng, *args, **kwargs)
         else:
@@ -93,6 +100,8 @@ def calculated(variable: Variable, call: Calculation, values: Mapping[str, Value
         return Cell(empty, "calculation", cause=str(error))
     except Exception as error:  # A plug-in may raise anything, and only ValueError promises to hold no value.
         return Cell(empty, "calculation", fault=f"{call.function} failed ({call.origin}): {reason(error)}")
+    if rule.fits(result):
+        return Cell(result, "calculation")
     if result is None:
         return Cell(empty, "calculation")
     try:

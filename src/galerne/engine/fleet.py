@@ -9,6 +9,7 @@ from typing import Any
 
 from immutables import Map
 
+from galerne.engine.census import Census
 from galerne.engine.definitions import Group, Model, Server, Variant
 from galerne.engine.hierarchy import Hierarchy
 from galerne.engine.layers import Layer, Write, split
@@ -86,6 +87,9 @@ class Fleet:
     by_lower_key: Map[str, str] = field(default_factory=Map)
     tag_keys: Counter[str] = field(default_factory=Counter)
     last_uid: int = 0
+    census: Census = field(default_factory=lambda: Census({}, Hierarchy({}, {}, {})))
+    uncounted: Map[str, None] = field(default_factory=Map)
+    """The names of the servers written since the census."""
 
     @property
     def hierarchy(self) -> Hierarchy:
@@ -137,12 +141,14 @@ class Fleet:
         """The fleet with these writes. `program` compiles a model's version from its digest."""
         own = [write for write in writes if type(write.layer.definition) is Server]
         others = [write for write in writes if type(write.layer.definition) is not Server]
-        fleet = replace(
-            self,
-            revision=revision,
-            shared=self.shared.after(others, program) if others else self.shared,
-            servers=_rekeyed(self.servers, own, lambda layer: layer.definition.name, lambda layer: layer),
-        )
+        shared = self.shared.after(others, program) if others else self.shared
+        servers = _rekeyed(self.servers, own, lambda layer: layer.definition.name, lambda layer: layer)
+        census, uncounted = self.census, self.uncounted
+        if census.hierarchy is not shared.hierarchy or len(uncounted) + len(own) > 2 + len(servers) // 4:
+            census, uncounted = Census(servers, shared.hierarchy), Map()
+        elif own:
+            uncounted = uncounted.update({layer.definition.name: None for write in own for layer in write if layer})
+        fleet = replace(self, revision=revision, shared=shared, servers=servers, census=census, uncounted=uncounted)
         redefined = [w for w in writes if not (w.before and w.after and w.before.definition is w.after.definition)]
         return fleet._reindexed(redefined) if redefined else fleet
 
@@ -187,12 +193,11 @@ def _rekeyed(
     index: Map[Any, Any], writes: Sequence[Write], key: Callable[[Layer], Any], value: Callable[[Layer], Any]
 ) -> Map[Any, Any]:
     """Removals come first, so that two layers may swap their keys."""
-    with index.mutate() as changed:
-        for before, after in writes:
-            if before and (after is None or key(after) != key(before)):
-                changed.pop(key(before), None)
-        for _, after in writes:
-            if after and (name := key(after)) is not None:
-                changed[name] = value(after)
-        rekeyed = changed.finish()
-    return rekeyed
+    changed = index.mutate()
+    for before, after in writes:
+        if before and (after is None or key(after) != key(before)):
+            changed.pop(key(before), None)
+    for _, after in writes:
+        if after and (name := key(after)) is not None:
+            changed[name] = value(after)
+    return changed.finish()

@@ -6,6 +6,7 @@ from graphlib import TopologicalSorter
 
 from galerne.engine.functions import function
 from galerne.engine.schema import Calculation, Condition, Schema, Variable
+from galerne.engine.types import unchanged_by
 
 
 class Rule:
@@ -32,6 +33,14 @@ class Rule:
         self.generated = not variable.master and (variable.auto_save or variable.auto_freeze or self.random)
         self.choices = None if variable.open_choices or variable.choices is None else frozenset(variable.choices)
         self.tested = bool(variable.checks) or self.choices is not None or variable.type in ("local_ip", "netbios")
+        self.plain = not (variable.disabled or variable.master or self.disabled_by or self.may_be_decided)
+        """Nothing comes before the layers."""
+        self.fits = unchanged_by(variable)
+        params = calculation.params if calculation else ()
+        self.arguments = [param.variable for param in params if param.variable and param.name is None]
+        """Its calculation's arguments, when they are all plain variables."""
+        if len(self.arguments) < len(params):
+            self.arguments = []
         self.inputs = variable.inputs()
         judges = [c.source for c in self.hidden_by + self.mandatory_by]
         judges += [param.variable for check in variable.checks for param in check.params]

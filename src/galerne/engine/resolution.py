@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Literal
 
 from galerne.engine.cells import Cell, calculated, probing, typed
-from galerne.engine.conditions import first_firing
+from galerne.engine.conditions import fires, first_firing
 from galerne.engine.layers import Layer
 from galerne.engine.problems import Problem, judge
 from galerne.engine.program import Program, Rule
@@ -131,7 +131,7 @@ class Resolution:
                     cell.value = cell.value[row] if isinstance(cell.value, tuple) and row < len(cell.value) else None
                 return cell
         elif variable.calculation:
-            cell = calculated(variable, variable.calculation, values)
+            cell = calculated(rule, variable.calculation, values)
             if self.program.probes and is_empty(cell.value):
                 cell.awaits = any(self.cell(p.variable).awaits for p in variable.calculation.params if p.variable)
             return cell
@@ -164,28 +164,37 @@ class Resolution:
             self.problems = problems
 
     def _decide(self, rule: Rule, values: dict[str, Value]) -> Cell:
-        variable, name = rule.variable, rule.name
-        if variable.disabled:
-            return Cell(None, "disabled")
-        if variable.master:
-            return self._column(rule, variable.master, values)
-        if rule.disabled_by and (condition := first_firing(rule.disabled_by, values)):
-            return Cell(None, "disabled", cause=condition)
-        layers = self.layers
-        if rule.may_be_decided and self.decided(rule, values):
-            own = layers[0].entries.get(name) if layers else None
-            if own and (own.generated or own.frozen):
-                return typed(variable, own.value, "stored", layers[0], own)
-            return self.computed(rule, values)
+        if not rule.plain and (cell := self._ruled(rule, values)):
+            return cell
+        name, layers = rule.name, self.layers
         if name in self.locks:
             layers = layers[layers.index(self.locks[name]) :]
         for layer in layers:
             entry = layer.entries.get(name)
             if entry is not None:
+                if rule.fits(entry.value):
+                    return Cell(entry.value, "stored", layer, entry)
                 if entry.add is None:
-                    return typed(variable, entry.value, "stored", layer, entry)
+                    return typed(rule.variable, entry.value, "stored", layer, entry)
                 return self._extended(rule, values)
         return self.computed(rule, values)
+
+    def _ruled(self, rule: Rule, values: dict[str, Value]) -> Cell | None:
+        """The cell, if a condition, the dictionary or a table has its say before the layers."""
+        variable, layers = rule.variable, self.layers
+        if variable.disabled:
+            return Cell(None, "disabled")
+        if variable.master:
+            return self._column(rule, variable.master, values)
+        for condition in rule.disabled_by:
+            if fires(condition, values):
+                return Cell(None, "disabled", cause=condition)
+        if rule.may_be_decided and self.decided(rule, values):
+            own = layers[0].entries.get(rule.name) if layers else None
+            if own and (own.generated or own.frozen):
+                return typed(variable, own.value, "stored", layers[0], own)
+            return self.computed(rule, values)
+        return None
 
     def _extended(self, rule: Rule, values: dict[str, Value]) -> Cell:
         extenders = []

@@ -197,6 +197,16 @@ def convert(variable: Variable, raw: object) -> Value:
     return tuple(items)
 
 
+def unchanged_by(variable: Variable) -> Callable[[object], object]:
+    """A quick test of what `convert` would give back as it is. It may say no to such a value; never yes to another."""
+    if variable.multi or (variable.type != "number" and variable.type not in _TEXT_TYPES):
+        return lambda raw: False
+    if variable.type == "number":
+        return lambda raw: type(raw) is int and -MAX_INTEGER <= raw <= MAX_INTEGER
+    accepts = _TEXT_TYPES[variable.type][0] or bool
+    return lambda raw: type(raw) is str and len(raw) < 10_000 and raw.isprintable() and accepts(raw)
+
+
 def _listed(raw: object) -> list[object] | tuple[object, ...]:
     return raw if isinstance(raw, list | tuple) else (raw,)
 

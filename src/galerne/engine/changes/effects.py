@@ -4,8 +4,9 @@ Servers that share their stack, and whose own values do not touch what changed, 
 the variables that the change can affect are resolved, unless a server's schema or stack is another.
 """
 
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import filterfalse
 
 from galerne.engine.changes.plans import Blank, Difference, Plan
 from galerne.engine.changes.reach import Reach
@@ -28,8 +29,6 @@ class _Class:
     new: Resolution
     differing: list[str]
     intents: list[tuple[str, str]]
-    idle: bool
-    """The change does not reach them through this stack."""
     alike: list[str] = field(default_factory=list)
     """Those whose own values play no part."""
 
@@ -42,57 +41,86 @@ class Comparison:
         narrow = after.narrowed(lambda program: program.around(reach.variables))
         earlier = narrow if before is after else before.narrowed(lambda program: program.around(reach.variables))
         self._narrow = earlier, narrow
-        self._classes: dict[tuple[int, int, bool], _Class] = {}
-        self._differing: dict[tuple[Resolution, Resolution], list[str]] = {}
+        self._classes: dict[tuple[Stack, Stack, bool], _Class] = {}
+        self._essentials: dict[Stack, Stack] = {}
         self._stirred: set[str] = set()
         """The servers whose values or problems differ."""
         self._changed: set[str] = set()
 
     def run(self) -> None:
-        reach = self._reach
-        old_stack, new_stack = reach.before.hierarchy.stack, reach.after.hierarchy.stack
-        steady = reach.before.hierarchy is reach.after.hierarchy
-        for old, new in reach.servers():
-            if old is None:
-                self._created(new)
-                continue
-            stack = new_stack(new.definition)
-            if steady and old.definition is new.definition:
-                earlier, moved = stack, False
-            else:
-                earlier, moved = old_stack(old.definition), reach.moved(old, new)
-            kin = self._classes.get((id(earlier), id(stack), moved)) or self._class(earlier, stack, moved)
-            if moved or old is not new or new.key in self._work.intents:
-                self._single(kin, old, new)
-            elif not kin.idle:
-                names = kin.new.program.names
-                if names.isdisjoint(new.entries) and not (new.probed and not names.isdisjoint(new.probed)):
-                    kin.alike.append(new.definition.name)
-                else:
-                    self._single(kin, old, new)
+        reach, plan = self._reach, self._plan
+        for old, new in self._apart_from_crowds() if reach.shared and reach.steady else reach.servers():
+            self._place(old, new)
         for kin in self._classes.values():
             if kin.alike:
                 self._record(kin.alike, kin.old, kin.new, kin.differing)
                 self._shields(kin.alike, kin.stack, kin.new, kin.intents)
-        self._plan.changed = sorted(self._changed.union(layer.name for layer in reach.deleted))
+        changed = self._changed
+        if reach.deleted or len(changed) < len(reach.after.order) // 10:
+            plan.changed = sorted(changed.union(layer.name for layer in reach.deleted))
+        else:
+            plan.changed = list(filter(changed.__contains__, reach.after.order))
+        for groups in (plan.differences, plan.shielded, plan.problems):
+            for names in groups.values():
+                names.sort()
         self._written_layers()
         self._carry_summaries()
 
+    def _apart_from_crowds(self) -> Iterator[tuple[Layer | None, Layer]]:
+        """Places the servers that the census vouches for, a stack at a time, and gives the others."""
+        reach, fleet = self._reach, self._reach.before
+        watched = {name for model in fleet.shared.programs for name in self._watched(model)}
+        apart = fleet.census.holders(watched).union(fleet.uncounted, reach.own)
+        for stack, members in fleet.census.members.items():
+            if not reach.shared.isdisjoint(stack):
+                self._class(stack, stack, False).alike.extend(filterfalse(apart.__contains__, members))
+        return reach.pairs(sorted(apart))
+
+    def _place(self, old: Layer | None, new: Layer) -> None:
+        reach = self._reach
+        if old is None:
+            self._created(new)
+            return
+        earlier = stack = reach.after.hierarchy.stack(new.definition)
+        if moved := reach.moved(old, new):
+            earlier = reach.before.hierarchy.stack(old.definition)
+        if moved or new.name in reach.own:
+            self._single(self._class(earlier, stack, moved), old, new)
+        elif not (reach.steady and reach.shared.isdisjoint(stack)):
+            kin = self._class(stack, stack, False)
+            names = kin.new.program.names
+            if names.isdisjoint(new.entries) and names.isdisjoint(new.probed):
+                kin.alike.append(new.name)
+            else:
+                self._single(kin, old, new)
+
+    def _watched(self, model: str) -> frozenset[str]:
+        return self._reach.after.shared.programs[model].around(self._reach.variables).names
+
     def _class(self, earlier: Stack, stack: Stack, moved: bool) -> _Class:
-        before, after = self._whole if moved else self._narrow
-        old, new = before.stack(earlier), after.stack(stack)
-        differing = [] if old is new else self._differing.get((old, new))
-        if differing is None:
+        if not moved:
+            earlier = stack = self._essential(stack)
+        kin = self._classes.get((earlier, stack, moved))
+        if kin is None:
+            before, after = self._whole if moved else self._narrow
+            old, new = before.stack(earlier), after.stack(stack)
             was, now = old.values, new.values
-            differing = [name for name, value in now.items() if was.get(name, _ABSENT) is not value]
-            differing += [name for name in was if name not in now]
-            self._differing[old, new] = differing
-        intended = self._work.intents
-        intents = [(key, name) for key in stack[1:] for name in intended.get(key, ())]
-        kin = _Class(stack, old, new, differing, intents, self._reach.shared.isdisjoint(stack))
-        kin.idle &= self._reach.before.hierarchy is self._reach.after.hierarchy
-        self._classes[id(earlier), id(stack), moved] = kin
+            differing = (
+                [] if old is new else [name for name, value in now.items() if was.get(name, _ABSENT) is not value]
+            )
+            differing += was.keys() - now.keys()
+            intents = [(key, name) for key in stack[1:] for name in self._work.intents.get(key, ())]
+            kin = self._classes[earlier, stack, moved] = _Class(stack, old, new, differing, intents)
         return kin
+
+    def _essential(self, stack: Stack) -> Stack:
+        """The stack without the layers that play no part, so that a thousand sites may make one class."""
+        essential = self._essentials.get(stack)
+        if essential is None:
+            watched, written, layers = self._watched(stack[0]), self._reach.shared, self._reach.after.shared.layers
+            kept = [key for key in stack[1:] if key in written or not layers[key].entries.keys().isdisjoint(watched)]
+            essential = self._essentials[stack] = (stack[0], *kept)
+        return essential
 
     def _created(self, server: Layer) -> None:
         after = self._reach.after
@@ -110,7 +138,8 @@ class Comparison:
         random = self._random(now) if new.uid in self._work.drawn else ()
         own = self._work.intents.get(new.key, ())
         self._record([new.name], was, now, names, random)
-        self._shields([new.name], kin.stack, now, [*kin.intents, *((new.key, name) for name in own)])
+        if intents := kin.intents + [(new.key, name) for name in own if name in now.locks]:
+            self._shields([new.name], kin.stack, now, intents)
         for name in own:
             if (new.key, name) in self._work.spared:
                 self._plan.shielded.setdefault((name, new.key), []).append(new.name)

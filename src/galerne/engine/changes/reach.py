@@ -1,6 +1,6 @@
 """Which servers a change can affect, and through which variables."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from galerne.engine.changes.workspace import Workspace
 from galerne.engine.definitions import Server
@@ -12,39 +12,41 @@ class Reach:
         self.before, self.after = work.base, work.flush()
         self.written = {write.layer.key for write in writes} | work.intents.keys()
         self.shared = {key for key in self.written if not key.startswith("server/")}
+        self.own = {key[7:] for key in self.written - self.shared}
+        """The names of the servers that are written."""
+        self.steady = self.before.hierarchy is self.after.hierarchy
+        """No model, variant or group is redefined."""
         self.deleted = [before for before, after in writes if before and after is None and before.kind == "server"]
         names = {name for intended in work.intents.values() for name in intended}
         for write in writes:
             if (write.before and write.after) or type(write.layer.definition) is not Server:
                 names.update(write.variables())
-        if self.before.hierarchy is not self.after.hierarchy:
+        if not self.steady:
             names.update(self.after.shared.locks)  # Which lock wins depends on ancestry.
         self.variables = frozenset(names)
         """For a server whose model and stack stay, only these can differ, and what depends on them."""
 
-    def servers(self) -> Iterator[tuple[Layer | None, Layer]]:
-        """Each server that may be affected, before and after, by name."""
-        before, after = self.before, self.after
-        if self.shared:
-            names = after.order
-        else:
-            names = sorted(name for key in self.written if (name := key[7:]) in after.servers)
-        servers = after.servers
-        if before.servers is servers:
-            for name in names:
-                layer = servers[name]
-                yield layer, layer
-        else:
-            for name in names:
-                layer = servers[name]
-                yield before.with_uid(layer.uid), layer
+    def servers(self, through_values: bool = True) -> Iterator[tuple[Layer | None, Layer]]:
+        """Each server that may be affected, before and after, by name.
+
+        Without `through_values`, those that only inherit other values are left out.
+        """
+        if self.shared and (through_values or not self.steady):
+            return self.pairs(self.after.order)
+        return self.pairs(sorted(self.own))
+
+    def pairs(self, names: Iterable[str]) -> Iterator[tuple[Layer | None, Layer]]:
+        before, servers, own = self.before, self.after.servers, self.own
+        for name in names:
+            if layer := servers.get(name):
+                yield before.with_uid(layer.uid) if name in own else layer, layer
 
     def moved(self, old: Layer | None, new: Layer) -> bool:
         """Whether anything may differ: the server is new, or its schema or its stack is another."""
         before, after = self.before, self.after
         if old is None:
             return True
-        if before.hierarchy is after.hierarchy and old.definition is new.definition:
+        if self.steady and old.definition is new.definition:
             return False
         stack = after.hierarchy.stack(new.definition)
         return (

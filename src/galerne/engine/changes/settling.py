@@ -24,7 +24,7 @@ def settle(work: Workspace, reach: Reach) -> None:
     }
     servers = [
         new
-        for old, new in reach.servers()
+        for old, new in reach.servers(through_values=any(stirred.values()))
         if stirred[new.server.model] or (programs[new.server.model].settled and reach.moved(old, new))
     ]
     reports = work.world.reports([server.uid for server in servers if programs[server.server.model].probes])
@@ -86,7 +86,7 @@ def _generated(work: Workspace, server: Layer, rule: Rule, at: Resolution, _: Ma
         kept = rule.decided and own.add is None
         return work.store(server, {rule.name: replace(own, generated=True)}) if kept else server
     if rule.random and rule.variable.calculation and cell.basis == "calculation":
-        cell = calculated(rule.variable, rule.variable.calculation, at.values, work.world.rng)
+        cell = calculated(rule, rule.variable.calculation, at.values, work.world.rng)
         work.drawn.add(server.uid)
     if cell.fault or is_empty(cell.value):
         return server

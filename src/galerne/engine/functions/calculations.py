@@ -63,10 +63,13 @@ def calc_val_first_value(*args: Value, **kwargs: Value) -> Value:
 
 
 def concat(*args: Value, **kwargs: Value) -> str | None:
-    parts = _in_order(args, kwargs)
+    parts = _in_order(args, kwargs) if kwargs else args
     if None in parts or "" in kwargs.values():
         return None
-    return "".join(map(as_text, parts))
+    try:
+        return "".join(parts)  # type: ignore[arg-type]
+    except TypeError:
+        return "".join(map(as_text, parts))
 
 
 def calc_multi_val(*args: Value, allow_none: Value = "False", **kwargs: Value) -> Value:
