@@ -1,6 +1,8 @@
 """Values, their sources, and their explanations."""
 
 import asyncio
+from collections.abc import Iterator
+from itertools import islice
 from typing import Annotated, Literal
 
 from fastapi import Header, Query, Request, Response
@@ -74,7 +76,13 @@ def export(
     """One `values` document a line, all of one revision. `Galerne-Servers` says how many lines make it whole."""
     found = values.export(caller, selector or (), at, reveal, placement)
     headers = {"Galerne-Revision": str(found.revision), "Galerne-Servers": str(found.servers)}
-    return StreamingResponse(found.chunks, headers=headers, media_type="application/x-ndjson")
+    return StreamingResponse(_chunks(found.lines), headers=headers, media_type="application/x-ndjson")
+
+
+def _chunks(lines: Iterator[bytes]) -> Iterator[bytes]:
+    """Each step of a streamed answer costs a trip to a thread."""
+    while chunk := b"".join(islice(lines, 16)):
+        yield chunk
 
 
 async def _read(caller: Caller, target: str, at: str | None, reveal: bool | None, known: list[str]) -> values.Reading:

@@ -37,6 +37,9 @@ class Resolution:
     def root(cls, program: Program) -> "Resolution":
         root = cls(program)
         root._compute(program.order, {})
+        if len(program.order) == len(program.schema.variables):
+            found = root.values
+            root._values = {name: found[name] for name in program.schema.variables if name in found}
         return root
 
     def under(self, layer: Layer, ancestors: Callable[[str], Sequence[str]] | None = None) -> "Resolution":
@@ -54,7 +57,7 @@ class Resolution:
 
     @property
     def values(self) -> dict[str, Value]:
-        """The value of every enabled variable. Shared: copy it before any change."""
+        """The enabled variables, in display order but for those that a layer enables. Shared: never change it."""
         values = self._values
         if values is None:
             links, link = [], self

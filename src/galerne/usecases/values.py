@@ -13,8 +13,6 @@ from galerne.engine.values import masked
 from galerne.usecases.caller import Caller
 from galerne.usecases.sources import orphans, problems_and_warnings, stored_value
 
-_CHUNK_BYTES = 1 << 20
-
 
 @dataclass(frozen=True)
 class Reading:
@@ -27,8 +25,7 @@ class Reading:
 class Export:
     revision: int
     servers: int
-    chunks: Iterator[bytes]
-    """Whole lines of NDJSON."""
+    lines: Iterator[bytes]
 
 
 def read(
@@ -43,10 +40,7 @@ def read(
         caller.reveal(fleet, [layer], () if tag in known else _secrets_in(fleet, resolution))
     if tag in known:
         return Reading(tag, None)
-    document = values_document(fleet, layer, resolution, reveal)
-    values = document["values"]
-    document["values"] = {name: values[name] for name in resolution.program.schema.variables if name in values}
-    return Reading(tag, document)
+    return Reading(tag, values_document(fleet, layer, resolution, reveal))
 
 
 def remembered_etag(caller: Caller, target: str, reveal: bool | None) -> str | None:
@@ -148,18 +142,11 @@ def placement_document(fleet: Fleet, layer: Layer) -> documents.Placement:
 
 
 def _lines(fleet: Fleet, servers: Sequence[Layer], reveal: bool, placement: bool) -> Iterator[bytes]:
-    lines, size = [], 0
     for server in servers:
         document = values_document(fleet, server, fleet.resolve(server), reveal)
         if placement:
             document["placement"] = placement_document(fleet, server)
-        lines.append(orjson.dumps(document, option=orjson.OPT_APPEND_NEWLINE))
-        size += len(lines[-1])
-        if size > _CHUNK_BYTES:
-            yield b"".join(lines)
-            lines, size = [], 0
-    if lines:
-        yield b"".join(lines)
+        yield orjson.dumps(document, option=orjson.OPT_APPEND_NEWLINE)
 
 
 def _secrets_in(fleet: Fleet, resolution: Resolution) -> list[str]:
