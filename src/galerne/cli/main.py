@@ -68,6 +68,19 @@ class Galerne(Root):
             },
         ),
         (
+            "Access",
+            {
+                "login": "tokens:login",
+                "whoami": "users:whoami",
+                "link": "users:link",
+                "password": "users:password",
+                "token": "tokens:app",
+                "user": "users:app",
+                "key": "keys:app",
+                "reset-admin": "users:reset_admin",
+            },
+        ),
+        (
             "Run and administer",
             {
                 "demo": "demo:demo",

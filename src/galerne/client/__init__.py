@@ -3,6 +3,7 @@
 Methods return the typed documents of `galerne.documents`, and raise the errors of `galerne.errors`.
 """
 
+from galerne.client.accounts import AccountMethods, log_in
 from galerne.client.changes import ChangeMethods, ChangeOptions
 from galerne.client.connection import UnreachableError
 from galerne.client.drafts import DraftMethods
@@ -12,7 +13,7 @@ from galerne.client.operations import OperationMethods
 from galerne.client.reports import ReportMethods
 from galerne.client.values import Export, Reading, ValueMethods
 
-__all__ = ["ChangeOptions", "Client", "Export", "Reading", "UnreachableError"]
+__all__ = ["ChangeOptions", "Client", "Export", "Reading", "UnreachableError", "log_in"]
 
 
 class Client(
@@ -23,5 +24,6 @@ class Client(
     ReportMethods,
     OperationMethods,
     FileMethods,
+    AccountMethods,
 ):
     """`with Client() as galerne: galerne.values("gw-dijon")`. Threads may share one."""

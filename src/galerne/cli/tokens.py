@@ -1,0 +1,122 @@
+"""Commands on API tokens. A new token goes alone to stdout, so that a script can keep it."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from galerne.cli.failures import usage
+from galerne.cli.options import Json, Select, name_of
+from galerne.cli.output import Span, counted, print_json, say, table, tell, when
+from galerne.cli.passwords import PasswordFile, read_password
+from galerne.cli.session import connect
+
+if TYPE_CHECKING:
+    from galerne.documents.accounts import NewToken, Token
+
+app = typer.Typer(help="Create, list and revoke API tokens, of users and of machines.")
+
+Expires = Annotated[str | None, typer.Option(metavar="LIFETIME", help="Such as 12h, 90d, 1y, or never.")]
+Owner = Annotated[str | None, typer.Option("--user", metavar="USER", help="Another user; for admins.")]
+
+
+@app.command("list")
+def list_tokens(
+    user: Owner = None,
+    everyone: Annotated[bool, typer.Option("--all", help="Those of every user; for admins.")] = False,
+    machines: Annotated[bool, typer.Option("--machines", help="Those of machines instead.")] = False,
+    select: Select = None,
+    as_json: Json = False,
+) -> None:
+    """Show your tokens."""
+    if (machines or select) and (user or everyone):
+        raise usage("Ask for the tokens of users or for those of machines, not both")
+    found = connect().machine_tokens(select) if machines or select else connect().tokens(user, everyone=everyone)
+    if as_json:
+        return print_json(found)
+    rows = [
+        (each["id"], each["user"] or f"server/{each['server']}", each["label"], _limits(each), _end(each))
+        for each in found["tokens"]
+    ]
+    return table(("id", "of", "label", "limits", "expires"), rows, empty="There is no token.")
+
+
+@app.command()
+def create(
+    label: Annotated[str, typer.Argument(metavar="LABEL", help="What it is for.", show_default=False)],
+    user: Owner = None,
+    expires: Expires = None,
+    role: Annotated[str | None, typer.Option("--role", metavar="ROLE", help="The highest role to use.")] = None,
+    no_reveal: Annotated[bool, typer.Option("--no-reveal", help="Leave out the right to reveal secrets.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Print a new token, which lasts 90 days by default and never longer than the one in use."""
+    reveal = False if no_reveal else None
+    _show(connect().create_token(label, user=user, expires=expires, role=role, reveal=reveal), as_json)
+
+
+@app.command()
+def machine(
+    servers: Annotated[list[str] | None, typer.Argument(metavar="[SERVER]...", show_default=False)] = None,
+    select: Select = None,
+    expires: Expires = None,
+    as_json: Json = False,
+) -> None:
+    """Print a new token for each server, which reads its own configuration and posts its own reports.
+
+    They last a year by default, and never longer than the token in use. For one named server, the token is printed
+    alone; otherwise each line holds a server and its token.
+    """
+    if not servers and not select:
+        raise usage("Name a server, or give --select")
+    names = [name_of(name, "server") for name in servers or ()]
+    made = connect().create_machine_tokens(names, selector=select, expires=expires)
+    if as_json:
+        return print_json(made)
+    if len(names) == 1 and not select:
+        return _show(made["tokens"][0], as_json)
+    for each in made["tokens"]:
+        say(f"{each['server']} {each['token']}")
+    return tell(Span(f"{counted(len(made['tokens']), 'token')}, {_validity(made['tokens'][0])}.", "dim"))
+
+
+@app.command()
+def revoke(
+    token_id: Annotated[str, typer.Argument(metavar="ID", help="As the list shows it.", show_default=False)],
+    as_json: Json = False,
+) -> None:
+    """End a token at once."""
+    token = connect().revoke_token(token_id)
+    return print_json(token) if as_json else say(f"The token {token['id']} ({token['label']}) is revoked.")
+
+
+def login(
+    user: Annotated[str, typer.Argument(metavar="USER", show_default=False)],
+    password_file: PasswordFile = None,
+    label: Annotated[str, typer.Option(metavar="TEXT", help="What the token is for.")] = "login",
+    expires: Expires = None,
+    as_json: Json = False,
+) -> None:
+    """Print a token, for your password: export GALERNE_TOKEN=$(galerne login USER)."""
+    from galerne.client import log_in
+
+    _show(log_in(user, read_password(password_file, f"Password of {user}"), label=label, expires=expires), as_json)
+
+
+def _show(token: "NewToken", as_json: bool) -> None:
+    if as_json:
+        return print_json(token)
+    say(token["token"])
+    return tell(Span(f"Token {token['id']}, {_validity(token)}. It cannot be shown again.", "dim"))
+
+
+def _validity(token: "Token") -> str:
+    return f"valid until {when(token['expires'])}" if token["expires"] else "valid with no end"
+
+
+def _limits(token: "Token") -> str:
+    return ", ".join(filter(None, (token["role"], "" if token["reveal"] else "no reveal")))
+
+
+def _end(token: "Token") -> Span:
+    text = when(token["expires"]) if token["expires"] else "never"
+    return Span(f"{text} (expired)", "red") if token["expired"] else Span(text)
