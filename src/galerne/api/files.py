@@ -1,13 +1,17 @@
-"""Configurations as files."""
+"""Configurations as files, out and in."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 from urllib.parse import quote
 
 from fastapi import Header, Query, Response
+from fastapi.responses import StreamingResponse
+from pydantic import Field
 
-from galerne.api.routing import At, Who, router
-from galerne.documents.files import FileFormat
-from galerne.usecases import files
+from galerne.api.routing import LARGE_BODY, At, Json, Options, Page, Selectors, Who, router
+from galerne.documents.files import EolFile, ExportFormat, FileFormat, Imported, LayerKind, Sheet
+from galerne.formats import xlsx_writer
+from galerne.usecases import exports, files
+from galerne.usecases.importing import eol, sheets
 
 routes = router("Files")
 
@@ -21,7 +25,28 @@ _MEDIA_TYPES = {
     "yaml": "application/yaml",
     "shell": "text/plain",
 }
+_EXPORT_TYPES = _MEDIA_TYPES | {
+    "eol": "application/zip",
+    "shell": "application/zip",
+    "csv": "text/csv",
+    "xlsx": xlsx_writer.MEDIA_TYPE,
+}
 _MOST_WITHHELD = 100
+
+
+class ImportOptions(Options):
+    kind: LayerKind = "server"
+    unfreeze: bool = False
+
+
+class EolImport(ImportOptions):
+    files: list[EolFile]
+    keep_equal: bool = Field(default=False, description="Stores the values that equal the inherited ones too")
+    inherit: bool = Field(default=False, description="Pins nothing, even if a machine then changes")
+
+
+class SheetImport(ImportOptions):
+    sheet: Sheet
 
 
 @routes.get(
@@ -54,6 +79,52 @@ def server_file(
     if file.content is None:
         return Response(None, 304, headers)
     return Response(file.content, headers=headers, media_type=_MEDIA_TYPES[format])
+
+
+@routes.get(
+    "/export/{format}",
+    response_class=StreamingResponse,
+    responses={200: {"content": {media_type: {} for media_type in _EXPORT_TYPES.values()}}},
+)
+def export_files(
+    caller: Who,
+    format: ExportFormat,
+    selector: Selectors = None,
+    at: At = None,
+    reveal: Reveal = None,
+    kind: LayerKind = "server",
+    variable: Annotated[list[str] | None, Query(description="The columns of a sheet; by default, all")] = None,
+    separator: Literal[",", ";"] = ",",
+) -> StreamingResponse:
+    """A selection at one revision. `eol` and `shell` give a zip archive with a file for each server.
+
+    A sheet masks the secrets unless `reveal`; `Galerne-Withheld` names them. `Galerne-Unsound` counts the servers that
+    are invalid or incomplete.
+    """
+    found = exports.export(caller, exports.Wish(format, selector or (), at, reveal, kind, variable or (), separator))
+    media_type = _EXPORT_TYPES[format]
+    suffix = "zip" if media_type == "application/zip" else format
+    headers = {
+        "Galerne-Revision": str(found.revision),
+        "Galerne-Layers": str(found.layers),
+        "Galerne-Unsound": str(found.unsound),
+        "Content-Disposition": f'attachment; filename="{kind}s-{found.revision}.{suffix}"',
+        **_withheld(found.withheld),
+    }
+    return StreamingResponse(found.chunks, headers=headers, media_type=media_type)
+
+
+@routes.post("/imports/eol", response_model=Imported, openapi_extra=LARGE_BODY)
+def import_eol(caller: Who, body: EolImport, page: Page) -> Json:
+    """Imports `config.eol` files, read into plain data, as one change. The plan's warnings list what is pinned."""
+    choices = eol.Choices(body.keep_equal, body.inherit, body.unfreeze)
+    return Json(eol.import_eol(caller, body.kind, body.files, choices, body.change(), page))
+
+
+@routes.post("/imports/sheet", response_model=Imported, openapi_extra=LARGE_BODY)
+def import_sheet(caller: Who, body: SheetImport, page: Page) -> Json:
+    """Imports the rows of a sheet, as text, in one change."""
+    return Json(sheets.import_sheet(caller, body.kind, body.sheet, body.unfreeze, body.change(), page))
 
 
 def _withheld(names: list[str]) -> dict[str, str]:

@@ -64,6 +64,8 @@ class Galerne(Root):
         (
             "Machines and other tools",
             {
+                "import": "importing:import_",
+                "export": "exporting:export",
                 "drift": "surveys:drift",
             },
         ),

@@ -1,14 +1,16 @@
-"""Configurations as files."""
+"""Configurations as files, out and in."""
 
-from typing import NamedTuple, cast
+from collections.abc import Sequence
+from typing import NamedTuple, Unpack, cast
 from urllib.parse import unquote
 
 import httpx
 
-from galerne.client.connection import Connection, UnreachableError, segment
-from galerne.client.values import At
+from galerne.client.changes import ChangeOptions, Writer
+from galerne.client.connection import UnreachableError, segment
+from galerne.client.values import At, Selectors
 from galerne.documents import Status
-from galerne.documents.files import FileFormat
+from galerne.documents.files import EolFile, ExportFormat, FileFormat, Imported, LayerKind, Sheet
 
 
 class ServerFile(NamedTuple):
@@ -23,7 +25,17 @@ class ServerFile(NamedTuple):
     """The secrets that `reveal=False` left out."""
 
 
-class FileMethods(Connection):
+class Download(NamedTuple):
+    content: bytes
+    revision: int
+    layers: int
+    unsound: int
+    """How many of the servers are invalid or incomplete."""
+    withheld: list[str]
+    """The secrets that a sheet masks, or that `reveal=False` left out."""
+
+
+class FileMethods(Writer):
     def file(
         self,
         name: str,
@@ -48,6 +60,44 @@ class FileMethods(Connection):
             cast(Status, _header(response, "Galerne-Status")),
             _withheld(response),
         )
+
+    def download(
+        self,
+        format: ExportFormat,
+        selector: Selectors = None,
+        *,
+        at: At = None,
+        reveal: bool | None = None,
+        kind: LayerKind = "server",
+        variables: Sequence[str] = (),
+        separator: str = ",",
+    ) -> Download:
+        """A selection at one revision. For `eol` and `shell`, it is a zip archive with a file for each server."""
+        params = {"selector": selector, "at": at, "reveal": reveal, "kind": kind, "separator": separator}
+        response = self.request("GET", f"/export/{segment(format)}", params={**params, "variable": list(variables)})
+        counts = (int(_header(response, f"Galerne-{name}")) for name in ("Revision", "Layers", "Unsound"))
+        return Download(response.content, next(counts), next(counts), next(counts), _withheld(response))
+
+    def import_eol(
+        self,
+        files: Sequence[EolFile],
+        *,
+        kind: LayerKind = "server",
+        keep_equal: bool = False,
+        inherit: bool = False,
+        unfreeze: bool = False,
+        **options: Unpack[ChangeOptions],
+    ) -> Imported:
+        """`galerne.formats.eol_folders` reads the files."""
+        body = {"files": list(files), "kind": kind, "keep_equal": keep_equal, "inherit": inherit, "unfreeze": unfreeze}
+        return cast(Imported, self.write("/imports/eol", body, **options))
+
+    def import_sheet(
+        self, sheet: Sheet, *, kind: LayerKind = "server", unfreeze: bool = False, **options: Unpack[ChangeOptions]
+    ) -> Imported:
+        """`galerne.formats.sheets.read_sheet` reads a CSV file or a workbook."""
+        body = {"sheet": sheet, "kind": kind, "unfreeze": unfreeze}
+        return cast(Imported, self.write("/imports/sheet", body, **options))
 
 
 def _header(response: httpx.Response, name: str) -> str:

@@ -1,20 +1,15 @@
 """Writes `config.eol`: what the layers store, so that the machine's own defaults and calculations stay live."""
 
-import re
-from collections.abc import Mapping
+from collections.abc import Collection
 from typing import NamedTuple
 
 import orjson
 
-from galerne.engine.cells import typed
-from galerne.engine.program import Rule
+from galerne.creole.eol import AUTOMATIC_OWNER, VERSION_KEY, WITHHELD_KEY, release_numbers
 from galerne.engine.resolution import Resolution
-from galerne.engine.tables import aligned
+from galerne.engine.stored import held_cells, held_rows, held_value
 from galerne.engine.values import Value, listed
 
-VERSION_KEY = "___version___"
-AUTOMATIC_OWNER = "forced"
-"""EOLE's mark for a value that it saved by itself."""
 _OWNER = "galerne"
 
 
@@ -34,22 +29,26 @@ def stored_values(resolution: Resolution) -> dict[str, Stored]:
     for name in {name for layer in resolution.layers for name in layer.entries} & rules.keys():
         rule, cell = rules[name], resolution.cell(name)
         if rule.variable.master:
-            cells = _column(resolution, rule, rule.variable.master)
+            cells = _column(resolution, name, rule.variable.master)
             if any(each is not None for each in cells):
                 found[name] = Stored(cells)
         elif cell.basis == "stored":
             found[name] = Stored(cell.value, cell.kind == "generated")
-        elif cell.basis == "disabled" and (kept := _kept_for_later(resolution, rule)):
-            found[name] = kept
+        elif cell.basis == "disabled" and (kept := held_value(resolution, rule)):
+            found[name] = Stored(kept.value, kept.generated)
     return found
 
 
-def write_eol(stored: Mapping[str, Stored], resolution: Resolution, release: str | None) -> str:
+def write_eol(resolution: Resolution, release: str | None, withheld: Collection[str] = ()) -> str:
     """One variable a line, by name, so that two files compare well."""
     lines = [f'"{VERSION_KEY}": {_json(release)}'] if release else []
-    numbers = tuple(int(number) for number in re.findall(r"[0-9]{1,9}", release or ""))
+    if withheld:  # An import must not take their absence for a wish to clear them.
+        lines.append(f'"{WITHHELD_KEY}": {_json({"owner": _OWNER, "val": sorted(withheld)})}')
+    numbers = release_numbers(release)
     by_row = not numbers or numbers >= (2, 6)
-    for name, (value, generated) in sorted(stored.items()):
+    for name, (value, generated) in sorted(stored_values(resolution).items()):
+        if name in withheld:
+            continue
         owner = AUTOMATIC_OWNER if generated else _OWNER
         entry: dict[str, object] = {"owner": owner, "val": value}
         variable = resolution.program.rules[name].variable
@@ -68,29 +67,8 @@ def _json(value: object) -> str:
     return orjson.dumps(value).decode()
 
 
-def _kept_for_later(resolution: Resolution, rule: Rule) -> Stored | None:
-    entries = [layer.entries[rule.name] for layer in resolution.holders(rule.name)]
-    if not entries or (rule.unsettable and not entries[0].generated):
-        return None
-    whole = next((index for index, entry in enumerate(entries) if entry.add is None), len(entries))
-    value = entries[whole].value if whole < len(entries) else resolution.computed(rule, resolution.values).value
-    for extension in reversed(entries[:whole]):
-        removed = [item.value for item in extension.remove]
-        items = [item for item in listed(value) if item not in removed]
-        value = (*items, *(item.value for item in extension.add or () if item.value not in items))
-    return Stored(typed(rule.variable, value, "stored").value, entries[0].generated)
-
-
-def _column(resolution: Resolution, rule: Rule, master: str) -> tuple[Value, ...]:
-    layer = next(resolution.holders(master), None)
-    if layer is None or rule.name not in layer.entries or rule.unsettable:
-        return ()
-    rules = resolution.program.rules
-    keys, cells = (
-        listed(typed(rules[name].variable, layer.entries[name].value, "stored").value) for name in (master, rule.name)
-    )
-    cells = aligned(keys, cells, listed(resolution.values.get(master, keys)))
-    parts = resolution.cell(rule.name).parts
+def _column(resolution: Resolution, slave: str, master: str) -> tuple[Value, ...]:
+    cells, parts = held_cells(resolution, slave, held_rows(resolution, master)), resolution.cell(slave).parts
     if parts is None:
         return cells
     return tuple(cell if p.basis in ("stored", "disabled") else None for cell, p in zip(cells, parts, strict=True))

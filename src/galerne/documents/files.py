@@ -1,5 +1,68 @@
 """The files that come out of Galerne, and those that go in."""
 
-from typing import Literal, TypeAlias
+from typing import Any, Literal, NotRequired, TypeAlias
+
+from typing_extensions import TypedDict
+
+from galerne.documents.changes import Outcome
 
 FileFormat: TypeAlias = Literal["eol", "json", "yaml", "shell"]
+ExportFormat: TypeAlias = Literal["eol", "json", "yaml", "shell", "csv", "xlsx"]
+LayerKind: TypeAlias = Literal["server", "variant"]
+
+
+class Identity(TypedDict, total=False):
+    """Which server or variant something is imported into, and where it stands. What is not given stays."""
+
+    name: str
+    id: int
+    model: str
+    variants: list[str]
+    parents: list[str]
+    description: str
+    tags: dict[str, str]
+
+
+class EolFile(TypedDict):
+    source: str
+    """The file's name, for messages."""
+    into: Identity
+    values: dict[str, Any]
+    """A slave is a list, with null in the rows that the file leaves out. A mask keeps the secret."""
+    row: NotRequired[str]
+    """Where in a mapping sheet `into` comes from, for messages."""
+    by_id: NotRequired[bool]
+    """The name is only a guess: a server that has the id keeps its own."""
+    automatic: NotRequired[list[str]]
+    """The values that EOLE saved by itself."""
+    listing: NotRequired[bool]
+    """The file lists defaults beside choices, as the INI does."""
+    version: NotRequired[str | None]
+
+
+class Row(TypedDict):
+    number: int
+    cells: list[str]
+
+
+class Sheet(TypedDict):
+    source: str
+    """The file's name, for messages."""
+    header: Row
+    rows: list[Row]
+
+
+class ImportCounts(TypedDict):
+    """Layers that were read; then values, a table counting as one."""
+
+    layers: int
+    stored: int
+    inherited: int
+    """Equal to what the layer gets anyway, and so not stored on it."""
+    pinned: int
+    orphans: int
+    skipped: int
+
+
+class Imported(Outcome):
+    counts: ImportCounts

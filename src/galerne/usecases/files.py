@@ -71,8 +71,7 @@ def secrets_in(fleet: Fleet, resolution: Resolution, format: str) -> list[str]:
 
 def render(fleet: Fleet, server: Layer, resolution: Resolution, format: str, without: Collection[str]) -> str:
     if format == "eol":
-        stored = {name: each for name, each in stored_values(resolution).items() if name not in without}
-        return write_eol(stored, resolution, fleet.hierarchy.release(server.server.model))
+        return write_eol(resolution, fleet.hierarchy.release(server.server.model), without)
     effective = resolution.values
     names = resolution.program.schema.variables
     return _WRITERS[format]({name: effective[name] for name in names if name in effective and name not in without})

@@ -1,0 +1,137 @@
+"""`galerne export`."""
+
+import io
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, cast
+
+import typer
+
+from galerne.cli import completion
+from galerne.cli.failures import usage
+from galerne.cli.importing import Kind
+from galerne.cli.options import At, Json, Select, Servers, listed, selectors
+from galerne.cli.output import Span, counted, print_bytes, print_json, progress, say, tell
+from galerne.cli.session import connect
+from galerne.errors import InvalidError, some
+
+if TYPE_CHECKING:
+    from galerne.client.files import Download
+
+
+class Format(StrEnum):
+    json = "json"
+    yaml = "yaml"
+    shell = "shell"
+    eol = "eol"
+    csv = "csv"
+    xlsx = "xlsx"
+
+
+_BY_SUFFIX = {f".{each}": each for each in Format} | {".yml": Format.yaml, ".sh": Format.shell, ".env": Format.shell}
+_SHEETS = (Format.csv, Format.xlsx)
+
+
+def export(
+    target: Annotated[
+        str | None,
+        typer.Argument(
+            metavar="[SERVER]", help="One server. By default, the selection.", autocompletion=completion.names("server")
+        ),
+    ] = None,
+    select: Select = None,
+    servers: Servers = None,
+    format: Annotated[
+        Format | None, typer.Option("--format", "-f", help="By default, that of the output's name, else json.")
+    ] = None,
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", metavar="PATH", help="A file; for a selection in eol or shell, a folder."),
+    ] = None,
+    at: At = None,
+    reveal: Annotated[
+        bool | None, typer.Option("--reveal/--no-reveal", help="Write the secrets in plain text, or leave them out.")
+    ] = None,
+    kind: Annotated[Kind, typer.Option("--as", help="What the rows of a sheet are.")] = Kind.server,
+    variable: Annotated[list[str] | None, typer.Option(metavar="A,B", help="The variables of a sheet.")] = None,
+    semicolons: Annotated[bool, typer.Option("--semicolons", help="CSV as a French spreadsheet opens it.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Export one server or a selection: JSON, YAML, shell variables, config.eol, CSV or xlsx.
+
+    \b
+    galerne export gw-dijon --format yaml --reveal
+    galerne export --select region=bfc --output bfc.xlsx
+    galerne export --format eol --output fleet/ --reveal
+    """
+    format = format or _format_of(output)
+    if target and (select or servers or kind is Kind.variant or "/" in target.removeprefix("server/")):
+        raise usage("Give one server, or a selection; variants are exported together, with --as variant")
+    if (variable or kind is Kind.variant) and format not in _SHEETS:
+        raise usage("--variable and --as variant go with --format csv or xlsx")
+    if semicolons and format is not Format.csv:
+        raise usage("--semicolons goes with --format csv")
+    in_folder = not target and format in (Format.eol, Format.shell)
+    if output is None and (in_folder or (format is Format.xlsx and sys.stdout.isatty())):
+        raise usage(f"Give --output: this export is a {'folder, with a file a server' if in_folder else 'workbook'}")
+    if output is None and as_json and format not in (Format.json, Format.eol):
+        raise usage(f"With --json, {format} needs --output")
+    name = target and target.removeprefix("server/")
+    sheet: dict[str, Any] = {"kind": kind.value, "variables": listed(variable), "separator": ";" if semicolons else ","}
+    with progress("Exporting"):
+        found = _fetch(name, selectors(select, servers), format, at, reveal, sheet)
+        if output:
+            _save(output.expanduser(), found.content, in_folder)
+    if output is None:
+        print_bytes(found.content)
+    elif as_json:
+        facts = {field: value for field, value in found._asdict().items() if field != "content"}
+        print_json({"output": str(output), "format": format.value, **facts})
+    else:
+        say(f"Wrote {counted(found.layers, kind)} of revision {found.revision} to {output}.")
+    if found.withheld:
+        done = "masked" if format in _SHEETS else "left out"
+        tell(Span("Warning: ", "yellow"), f"secrets are {done} ({some(found.withheld)}); --reveal writes them.")
+    if found.unsound:
+        tell(Span("Warning: ", "yellow"), f"{counted(found.unsound, 'server')} invalid or incomplete.")
+
+
+def _format_of(output: Path | None) -> Format:
+    if output and output.suffix.lower() not in _BY_SUFFIX:
+        raise usage(f"The name of {output} tells no format: give --format")
+    return _BY_SUFFIX[output.suffix.lower()] if output else Format.json
+
+
+def _fetch(
+    name: str | None, selection: list[str], format: Format, at: str | None, reveal: bool | None, sheet: dict[str, Any]
+) -> "Download":
+    from galerne.client.files import Download
+
+    client, wanted = connect(), cast(Any, format.value)
+    if name and format not in _SHEETS:
+        file = client.file(name, wanted, at=at, reveal=reveal)
+        return Download(file.content or b"", file.revision, 1, int(file.status != "ok"), file.withheld)
+    if name:
+        selection = selectors(None, [f"server/{client.values(name, at=at)['name']}"])
+    return client.download(wanted, selection, at=at, reveal=reveal, **sheet)
+
+
+def _save(path: Path, content: bytes, in_folder: bool) -> None:
+    """Only their owner may read the files: they may hold secrets."""
+    import zipfile
+
+    from galerne.access.private_files import write_private
+
+    if in_folder:
+        if path.exists() and not path.is_dir():
+            raise InvalidError(f"{path} is a file, and this export is a folder")
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            for member in archive.namelist():
+                write_private(path / Path(member).name, archive.read(member))
+    elif path.is_dir():
+        raise InvalidError(f"{path} is a folder, and this export is one file")
+    elif path.exists() and not path.is_file():  # A pipe or a device must be written to, not replaced.
+        path.write_bytes(content)
+    else:
+        write_private(path, content)

@@ -1,0 +1,189 @@
+"""Reads `config.eol`: the JSON of EOLE 2.4 and later, and the INI before it. No message quotes a value."""
+
+import ast
+import json
+import math
+import re
+import warnings
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any
+
+from galerne.engine.limits import MAX_INTEGER, MAX_VALUE_BYTES
+from galerne.engine.values import MASK
+from galerne.errors import Fault, InvalidError, some
+from galerne.formats.faults import refusal_of
+from galerne.formats.text import decode
+
+VERSION_KEY = "___version___"
+WITHHELD_KEY = "___withheld___"
+"""Names the secrets that an export left out."""
+AUTOMATIC_OWNER = "forced"
+"""EOLE's mark for a value that it saved by itself."""
+MAX_EOL_BYTES = 16 * 2**20
+_MOST_ROWS = 10_000
+_section = re.compile(r"\[\s*([^\]\s]+)\s*\]\s*(?:[#;].*)?").fullmatch
+_option = re.compile(r"(\w+)\s*[=:]\s*(.*)").fullmatch
+_LITERAL = re.compile(r"""(?i:(u?))('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")""")
+
+
+@dataclass
+class Eol:
+    values: dict[str, Any] = field(default_factory=dict)
+    """A slave is a list, with None in the rows that the file leaves out."""
+    automatic: list[str] = field(default_factory=list)
+    listing: bool = False
+    """Defaults are listed beside choices."""
+    version: str | None = None
+
+
+def read_eol(data: bytes, source: str) -> Eol:
+    try:
+        text = decode(data).rstrip("\x1a")
+    except InvalidError as error:
+        raise refusal_of([Fault(error.detail, source)]) from None
+    if not text.strip():
+        raise refusal_of([Fault("the file is empty", source)])
+    return _read_json(text, source) if text.lstrip().startswith("{") else _read_ini(text, source)
+
+
+def release_numbers(release: str | None) -> tuple[int, ...]:
+    """`2.8.1` → (2, 8, 1)."""
+    return tuple(int(number) for number in re.findall(r"[0-9]{1,9}", release or ""))
+
+
+def _read_json(text: str, source: str) -> Eol:
+    try:
+        document = json.loads(text, object_pairs_hook=_without_repeats)
+    except json.JSONDecodeError as error:
+        raise refusal_of([Fault(f"it is not valid JSON: {error.msg}", f"{source}:{error.lineno}")]) from None
+    except RecursionError:
+        raise refusal_of([Fault("it is nested too deeply", source)]) from None
+    except ValueError as error:
+        raise refusal_of([Fault(str(error).partition(";")[0], source)]) from None
+    version = document.pop(VERSION_KEY, None)
+    eol, faults = Eol(version=None if version is None else str(version)[:100]), []
+    if document and not any(isinstance(entry, dict) and "val" in entry for entry in document.values()):
+        message = 'this JSON is not a config.eol, where each variable is {"owner": ..., "val": ...}'
+        raise refusal_of([Fault(message, source)])
+    for name, entry in document.items():
+        try:
+            _take(eol, name, entry)
+        except ValueError as error:
+            faults.append(Fault(str(error), source, name[:200]))
+    if faults:
+        raise refusal_of(faults)
+    return eol
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    found = dict(pairs)
+    if len(found) < len(pairs):
+        repeated = [key[:200] for key, count in Counter(key for key, _ in pairs).items() if count > 1]
+        raise ValueError(f"it gives {some(repeated)} twice")
+    return found
+
+
+def _take(eol: Eol, name: str, entry: Any) -> None:
+    if not isinstance(entry, dict) or "val" not in entry:
+        raise ValueError('expected {"owner": ..., "val": ...}')
+    owner, value = entry.get("owner"), entry["val"]
+    if name == WITHHELD_KEY:
+        eol.values |= {str(secret): MASK for secret in value} if isinstance(value, list) else {}
+    elif owner != "default":
+        eol.values[name] = _plain(_rows(value, owner) if isinstance(value, dict) else value)
+        if owner == AUTOMATIC_OWNER:
+            eol.automatic.append(name)
+
+
+def _rows(cells: dict[str, Any], owners: Any) -> list[Any]:
+    if not all(re.fullmatch(r"[0-9]{1,9}", row) and int(row) < _MOST_ROWS for row in cells):
+        raise ValueError(f"the rows of a slave are numbered from 0 to {_MOST_ROWS - 1:,}")
+    owners = owners if isinstance(owners, dict) else {}
+    given = {int(row): cell for row, cell in cells.items() if owners.get(row) != "default"}
+    return [given.get(row) for row in range(max(given, default=-1) + 1)]
+
+
+def _plain(value: Any, depth: int = 0) -> Any:
+    if isinstance(value, list) and depth < 2:
+        return [_plain(item, depth + 1) for item in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        raise ValueError("a number must be finite")
+    if isinstance(value, int) and not -MAX_INTEGER - 1 <= value <= MAX_INTEGER:
+        raise ValueError("a number must fit in 64 bits")
+    if isinstance(value, str) and re.search("[\ud800-\udfff]", value):
+        raise ValueError("it is not valid Unicode text")
+    if value is None or isinstance(value, str | int | float):
+        return value
+    raise ValueError("a value is a text, a number, a boolean, null, or a list of them")
+
+
+def _read_ini(text: str, source: str) -> Eol:
+    eol, faults = Eol(listing=True), []
+    for name, (line, literal) in _sections(text, source).items():
+        try:
+            items = _literal_list(literal)
+            eol.values[name] = [] if items == [""] else items
+        except ValueError as error:
+            faults.append(Fault(str(error), f"{source}:{line}", name[:200]))
+    if faults:
+        raise refusal_of(faults)
+    return eol
+
+
+def _sections(text: str, source: str) -> dict[str, tuple[int, str]]:
+    """The `val` of each section, with its line: `configparser` tells no lines, and quotes values in its errors."""
+    found: dict[str, tuple[int, list[str]]] = {}
+    name, continued = None, None
+    for number, raw in enumerate(re.split(r"\r\n|\r|\n", text), 1):
+        line, fault = raw.strip(), None
+        if not line or line[0] in "#;":
+            continue
+        if section := _section(line):
+            name, continued = section[1], None
+            fault = f"it gives {name[:200]} twice" if name in found else None
+            found[name] = number, []
+        elif name is None:
+            fault = "this is not a config.eol, which starts with { (EOLE 2.4 and later) or with a [variable] section"
+        elif option := _option(line):
+            continued = [option[2]]
+            if option[1].lower() == "val":
+                fault = f"{name[:200]} has two val lines" if found[name][1] else None
+                found[name] = number, continued
+        elif continued is not None and raw[0].isspace():
+            continued.append(line)
+        else:
+            fault = "expected [variable], or val = [...]"
+        if fault:
+            raise refusal_of([Fault(fault, f"{source}:{number}")])
+    if not found:
+        raise refusal_of([Fault("the file holds only comments", source)])
+    return {name: (number, " ".join(lines)) for name, (number, lines) in found.items()}
+
+
+def _literal_list(literal: str) -> list[Any]:
+    expected = "expected a line such as val = ['text']"
+    if len(literal) > 4 * MAX_VALUE_BYTES:
+        raise ValueError(f"a value is limited to {MAX_VALUE_BYTES // 2**20} MB")
+    try:
+        with warnings.catch_warnings(action="ignore"):  # An unknown escape, which Python 2 kept as it is.
+            items = ast.literal_eval(_LITERAL.sub(_as_bytes, literal))
+    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        raise ValueError(expected) from None
+    if not isinstance(items, list):
+        raise ValueError(expected)
+    return [_from_bytes(item) if isinstance(item, bytes) else _plain(item, 1) for item in items]
+
+
+def _as_bytes(literal: re.Match[str]) -> str:
+    """In Python 2, `'\\xc3\\xa9'` is the two bytes of an é, and `u'\\xe9'` is the letter."""
+    if literal[1] or "\\" not in literal[2]:
+        return literal[0]
+    return "b" + literal[2].encode().decode("ascii", "backslashreplace")
+
+
+def _from_bytes(item: bytes) -> str:
+    try:
+        return item.decode()
+    except UnicodeDecodeError:
+        return item.decode("latin-1")

@@ -1,0 +1,41 @@
+"""What the layers hold for a variable, even while a condition keeps that from applying."""
+
+from galerne.engine.cells import typed
+from galerne.engine.layers import Entry
+from galerne.engine.program import Rule
+from galerne.engine.resolution import Resolution
+from galerne.engine.tables import aligned
+from galerne.engine.values import Value, listed
+
+
+def held_value(resolution: Resolution, rule: Rule) -> Entry | None:
+    """For any variable but a slave: the strongest entry, typed, with extensions folded into one list."""
+    entries = [layer.entries[rule.name] for layer in resolution.holders(rule.name)]
+    if not entries or (rule.unsettable and not entries[0].generated):
+        return None
+    whole = next((index for index, entry in enumerate(entries) if entry.add is None), len(entries))
+    value = entries[whole].value if whole < len(entries) else resolution.computed(rule, resolution.values).value
+    for extension in reversed(entries[:whole]):
+        removed = [item.value for item in extension.remove]
+        items = [item for item in listed(value) if item not in removed]
+        value = (*items, *(item.value for item in extension.add or () if item.value not in items))
+    return Entry(typed(rule.variable, value, "stored").value, entries[0].revision, generated=entries[0].generated)
+
+
+def held_rows(resolution: Resolution, master: str) -> tuple[Value, ...]:
+    """A table's rows; for a disabled table, those that it would have."""
+    if master in resolution.values:
+        return listed(resolution.values[master])
+    rule = resolution.program.rules[master]
+    return listed((held_value(resolution, rule) or resolution.computed(rule, resolution.values)).value)
+
+
+def held_cells(resolution: Resolution, slave: str, rows: tuple[Value, ...]) -> tuple[Value, ...]:
+    """A slave's stored cells beside these rows; null where the dictionary gives the cell."""
+    rules = resolution.program.rules
+    master = rules[slave].variable.master or slave
+    layer = next(resolution.holders(master), None)
+    if layer is None or slave not in layer.entries or rules[slave].unsettable:
+        return (None,) * len(rows)
+    keys, cells = (typed(rules[name].variable, layer.entries[name].value, "stored").value for name in (master, slave))
+    return aligned(listed(keys), listed(cells), rows)

@@ -1,0 +1,107 @@
+"""Finds the `config.eol` files of a folder, and the server or variant that each is for."""
+
+from collections.abc import Iterable
+from pathlib import Path, PurePosixPath
+
+from galerne.creole.eol import MAX_EOL_BYTES, read_eol
+from galerne.documents.files import EolFile, Identity, LayerKind, Sheet
+from galerne.errors import Fault, did_you_mean, some
+from galerne.formats.faults import gathering, read_bytes, refusal_of
+from galerne.formats.sheet_columns import Columns
+
+# Such a file is named after its folder. Its neighbours are Zéphir's own: a copy of the variant's defaults, backups.
+_STANDARD_NAMES: dict[LayerKind, tuple[str, ...]] = {"server": ("zephir.eol", "config.eol"), "variant": ("dico.eol",)}
+_NEVER_A_SERVER = ("dico.eol", "auto.eol")
+
+
+def read_file(path: Path, into: Identity) -> EolFile:
+    eol = read_eol(read_bytes(path, MAX_EOL_BYTES), str(path))
+    return {
+        "source": str(path),
+        "into": into,
+        "values": eol.values,
+        "automatic": eol.automatic,
+        "listing": eol.listing,
+        "version": eol.version,
+    }
+
+
+def read_folder(
+    folder: Path, kind: LayerKind = "server", mapping: Sheet | None = None, defaults: Identity | None = None
+) -> list[EolFile]:
+    """A row of the mapping says more than `defaults`, which say more than the file's path."""
+    guesses = {path: _guess(folder, path, kind) for path in _find(folder, kind)}
+    if not guesses:
+        raise refusal_of([Fault(f"it holds no .eol file of a {kind}", str(folder))])
+    faults: list[Fault] = []
+    mapped = _mapped(mapping, kind, folder, guesses, faults) if mapping else {}
+    files = []
+    for path, guess in guesses.items():
+        with gathering(faults):
+            row, identity = mapped.get(path, ("", Identity()))
+            file = read_file(path, guess | (defaults or Identity()) | identity)
+            file["row"], file["by_id"] = row, "id" in file["into"] and "name" not in identity
+            files.append(file)
+    if faults:
+        raise refusal_of(faults)
+    return files
+
+
+def _find(folder: Path, kind: LayerKind) -> list[Path]:
+    by_folder: dict[Path, dict[str, Path]] = {}
+    for path in sorted(folder.rglob("*.[eE][oO][lL]")):
+        if not path.is_dir() and not any(part.startswith(".") for part in path.relative_to(folder).parts):
+            by_folder.setdefault(path.parent, {})[path.name] = path
+    found: list[Path] = []
+    for parent, paths in by_folder.items():
+        standard = [path for name in _STANDARD_NAMES[kind] for path in paths.values() if path.name.lower() == name]
+        foreign = _NEVER_A_SERVER if kind == "server" else (*_STANDARD_NAMES["server"], "auto.eol")
+        others = [path for path in paths.values() if path not in standard and path.name.lower() not in foreign]
+        found += standard[:1] if standard and parent != folder else [*standard[:1], *others]
+    return found
+
+
+def _guess(folder: Path, path: Path, kind: LayerKind) -> Identity:
+    """`gw.eol` and `gw/config.eol` are gw. Zéphir's `0210001A/21/zephir.eol` is 0210001A-21, with the id 21."""
+    if path.name.lower() not in _STANDARD_NAMES[kind]:
+        return {"name": path.stem}
+    parent = (folder.resolve() / path.relative_to(folder)).parent
+    if kind == "server" and parent.name.isascii() and parent.name.isdigit() and len(parent.name) < 19:
+        return {"name": f"{parent.parent.name}-{parent.name}", "id": int(parent.name)}
+    return {"name": parent.name}
+
+
+def _mapped(
+    sheet: Sheet, kind: LayerKind, folder: Path, guesses: dict[Path, Identity], faults: list[Fault]
+) -> dict[Path, tuple[str, Identity]]:
+    """A row finds its file by `file`, else by `id`, else by `name`."""
+    columns = Columns(sheet, kind, faults, mapping=True)
+    index: dict[str, list[Path]] = {}
+    for path, guess in guesses.items():
+        for key in {key.lower() for key in _keys(folder, path, guess)}:
+            index.setdefault(key, []).append(path)
+    mapped: dict[Path, tuple[str, Identity]] = {}
+    for row in sheet["rows"]:
+        identity, place, file = columns.identity(row), columns.place(row), columns.text(row, "file")
+        keys = [file.replace("\\", "/").removeprefix("./").rstrip("/")] if file else []
+        keys = keys or [str(key) for key in (identity.get("id"), identity.get("name")) if key is not None]
+        paths = next((index[key.lower()] for key in keys if key.lower() in index), [])
+        if not keys:
+            faults.append(Fault("it gives no file, id or name", place))
+        elif not paths:
+            hint = did_you_mean(keys[-1], index) if len(faults) < 20 else ""
+            faults.append(Fault(f"{folder} has no file for {' or '.join(key[:200] for key in keys)}{hint}", place))
+        elif len(paths) > 1:
+            faults.append(Fault(f"it could be {some(list(map(str, paths)))}; give the path in a column file", place))
+        elif paths[0] in mapped:
+            faults.append(Fault(f"{paths[0]} is already that of {mapped[paths[0]][0]}", place))
+        else:
+            mapped[paths[0]] = place, identity
+    return mapped
+
+
+def _keys(folder: Path, path: Path, guess: Identity) -> Iterable[str]:
+    relative = PurePosixPath(path.relative_to(folder).as_posix())
+    yield from (str(relative), str(relative.with_suffix("")), relative.name, path.as_posix(), guess["name"])
+    if guess["name"] != path.stem:
+        yield from (str(relative.parent), relative.parent.name)

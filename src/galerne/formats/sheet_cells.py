@@ -1,0 +1,82 @@
+"""A value as the text of a cell, and back. The variable's type says how a cell is read: nothing is guessed."""
+
+import re
+from typing import Any
+
+import orjson
+
+from galerne.engine.schema import Variable
+from galerne.engine.types import WrongTypeError, convert
+from galerne.engine.values import MASK, Value
+
+_FREE_TEXT = ("string", "password", "netbios")
+_MAY_HOLD_A_COMMA = (*_FREE_TEXT, "web_address", "float")
+_BOOLEANS = {"vrai": "true", "faux": "false"}
+_is_plain_item = re.compile(r"[^\s\[|,;](?:[^\r\n|,;]*[^\s|,;])?").fullmatch
+_grouped_digits = re.compile(r"[+-]?[0-9]{1,3}(?:\s[0-9]{3})+(?:[.,][0-9]+)?").fullmatch
+_day_and_month = re.compile(r"([0-9]{1,2})[/.-]([0-9]{1,2})[/.-]([0-9]{4})").fullmatch
+
+
+def cell_text(value: Value) -> str:
+    """A list is `a|b`, or JSON when that would not read back."""
+    if type(value) is str:
+        return value
+    if not isinstance(value, tuple):
+        return "" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
+    if all(item is None for item in value):
+        return ""
+    items = [cell_text(item) for item in value]
+    if all(map(_is_plain_item, items)) and not any(isinstance(item, tuple) for item in value):
+        return "|".join(items)
+    return orjson.dumps(value).decode()
+
+
+def cell_value(variable: Variable, text: str) -> Value:
+    """Raises `WrongTypeError`. A mask among the items of a list is left as it is."""
+    if not variable.multi:
+        return convert(variable, _spelt(variable, text))
+    items = _items(variable, text)
+    typed: Any = convert(variable, [None if item == MASK else item for item in items])
+    return tuple(MASK if item == MASK else each for item, each in zip(items, typed, strict=True))
+
+
+def _items(variable: Variable, text: str) -> list[Any]:
+    if text.startswith("["):
+        try:
+            items: list[Any] = orjson.loads(text)
+            return items
+        except orjson.JSONDecodeError:
+            raise WrongTypeError('a cell that starts with [ is a JSON list, such as ["a", "b"]') from None
+    if re.search(r"[|\n]", text):
+        pieces = re.split(r"[|\n]", text)
+    elif variable.type not in _MAY_HOLD_A_COMMA or (variable.choices and text not in variable.choices):
+        pieces = re.split(r"[,;]" if variable.type in ("number", *_FREE_TEXT) else r"\s*[,;]\s*|\s+", text)
+    elif variable.type != "password" and re.search(r"[,;]", text):
+        raise WrongTypeError('this could be one item or several: separate items with |, or write ["one, item"]')
+    else:
+        pieces = [text]
+    spelt = [_spelt(variable, piece.strip()) for piece in pieces]
+    return [piece or None for piece in spelt] if variable.master else [piece for piece in spelt if piece]
+
+
+def _spelt(variable: Variable, text: str) -> str:
+    """Undoes what spreadsheets do to numbers, dates, booleans and capitals."""
+    if variable.type in ("number", "float", "port"):
+        text = re.sub(r"\s", "", text) if _grouped_digits(text) else text
+        text = text.replace("\u2212", "-")
+        if variable.type != "float":
+            return re.sub(r"^([+-]?[0-9]+)[.,]0{1,2}$", r"\1", text)
+        if re.fullmatch(r"[+-]?[1-9][0-9]{0,2},[0-9]{3}", text):
+            raise WrongTypeError("the comma could mark decimals or thousands: write 1.234 or 1234")
+        return text.replace(",", ".")
+    if variable.type == "boolean":
+        return _BOOLEANS.get(text.lower(), text)
+    if variable.type == "date" and (date := _day_and_month(text)):
+        first, second = int(date[1]), int(date[2])
+        if first != second and max(first, second) <= 12:
+            raise WrongTypeError("the day cannot be told from the month: write YYYY-MM-DD")
+        return f"{date[3]}-{min(first, second):02}-{max(first, second):02}"
+    if variable.choices and not variable.open_choices and text not in variable.choices:
+        alike = [each for each in variable.choices if isinstance(each, str) and each.casefold() == text.casefold()]
+        return alike[0] if len(alike) == 1 else text
+    return text

@@ -1,0 +1,120 @@
+"""What the columns of a sheet mean."""
+
+import re
+from collections.abc import Callable
+
+from galerne.documents.files import Identity, LayerKind, Row, Sheet
+from galerne.engine.limits import MAX_INTEGER
+from galerne.errors import Fault, did_you_mean
+
+FIELDS: dict[LayerKind, tuple[str, ...]] = {
+    "server": ("name", "id", "model", "variants", "description"),
+    "variant": ("name", "model", "parents", "description"),
+}
+_SYNONYMS = {"variant": "variants", "parent": "parents"}
+_RESERVED = {*FIELDS["server"], *FIELDS["variant"], *_SYNONYMS}
+
+
+def heading_of(variable: str) -> str:
+    return f"var:{variable}" if variable.lower() in _RESERVED else variable
+
+
+def column_letters(index: int) -> str:
+    """0 → A, 26 → AA."""
+    return (column_letters(index // 26 - 1) if index >= 26 else "") + chr(ord("A") + index % 26)
+
+
+class Columns:
+    """A `mapping` also has `file`, and no variables. A column that is empty throughout is never at fault."""
+
+    def __init__(self, sheet: Sheet, kind: LayerKind, faults: list[Fault], mapping: bool = False) -> None:
+        self._sheet, self._kind, self._faults = sheet, kind, faults
+        self._known = (*FIELDS[kind], "file") if mapping else FIELDS[kind]
+        self._fields: dict[str, int] = {}
+        self._tags: dict[str, int] = {}
+        self.variables: dict[str, int] = {}
+        """By heading, as it is spelt."""
+        headings = sheet["header"]["cells"]
+        for index in range(max(len(row["cells"]) for row in (sheet["header"], *sheet["rows"]))):
+            fault = self._classify(index, headings[index].strip() if index < len(headings) else "", mapping)
+            if fault:
+                self.refuse(index, fault)
+
+    def refuse(self, index: int, message: str) -> None:
+        """Faults a heading, if its column holds anything."""
+        if any(index < len(row["cells"]) and row["cells"][index] for row in self._sheet["rows"]):
+            self._faults.append(Fault(message, self.place(self._sheet["header"], index)))
+
+    def place(self, row: Row, index: int | None = None) -> str:
+        place = f"{self._sheet['source']}, row {row['number']}"
+        if index is None:
+            return place
+        headings = self._sheet["header"]["cells"]
+        heading = headings[index].strip()[:200] if index < len(headings) else ""
+        return f"{place}, column {column_letters(index)}" + (f" ({heading})" if heading else "")
+
+    def locator(self, row: Row, variables: dict[str, int]) -> Callable[[str | None], str]:
+        """The place of a field (`=model`), a tag (`=tag:ring`) or a variable in this row."""
+
+        def locate(name: str | None) -> str:
+            name = name or ""
+            if name.startswith("=tag:"):
+                return self.place(row, self._tags.get(name[5:]))
+            return self.place(row, self._fields.get(name[1:]) if name.startswith("=") else variables.get(name))
+
+        return locate
+
+    def text(self, row: Row, field: str) -> str:
+        return _cell(row, self._fields.get(field))
+
+    def identity(self, row: Row) -> Identity:
+        identity = Identity()
+        if name := self.text(row, "name"):
+            identity["name"] = name.removeprefix(f"{self._kind}/")
+        if model := self.text(row, "model"):
+            identity["model"] = model
+        if description := self.text(row, "description"):
+            identity["description"] = description
+        if variants := self.text(row, "variants"):
+            identity["variants"] = _names(variants)
+        if parents := self.text(row, "parents"):
+            identity["parents"] = _names(parents)
+        if tags := {key: text for key, index in self._tags.items() if (text := _cell(row, index))}:
+            identity["tags"] = tags
+        if text := self.text(row, "id"):
+            digits = re.sub(r"\s|[.,]0{1,2}$", "", text)
+            if re.fullmatch(r"[0-9]{1,19}", digits) and int(digits) <= MAX_INTEGER:
+                identity["id"] = int(digits)
+            else:
+                self._faults.append(Fault("expected a whole number", self.place(row, self._fields["id"])))
+        return identity
+
+    def _classify(self, index: int, heading: str, mapping: bool) -> str | None:
+        prefix, colon, rest = (part.strip() for part in heading.partition(":"))
+        field = _SYNONYMS.get(heading.lower(), heading.lower())
+        if not heading:
+            return "this column has cells, but no heading; check the separators of its rows"
+        if colon and prefix.lower() == "tag":
+            section, key = self._tags, rest
+        elif field in self._known:
+            section, key = self._fields, field
+        elif field in _RESERVED:
+            return f"a {self._kind} has no {field}" + ("; for variants, use --as variant" if field == "parents" else "")
+        elif mapping:
+            return f"a mapping has the columns {', '.join(self._known)} and tag:KEY{did_you_mean(heading, self._known)}"
+        else:
+            section, key = self.variables, rest if colon and prefix.lower() == "var" else heading
+        if section is self._tags and self._kind == "variant":
+            return "a variant has no tags"
+        if section.setdefault(key, index) != index:
+            return f"it repeats column {column_letters(section[key])}"
+        return None
+
+
+def _cell(row: Row, index: int | None) -> str:
+    return row["cells"][index] if index is not None and index < len(row["cells"]) else ""
+
+
+def _names(text: str) -> list[str]:
+    """No name holds a space or a punctuation mark, so any of them separates; `[]` is no name at all."""
+    return re.findall(r"""[^\s,;|\[\]"']+""", text)

@@ -1,0 +1,146 @@
+"""A selection of servers, at one revision, as one download."""
+
+import io
+import zipfile
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from textwrap import indent
+
+import orjson
+
+from galerne.documents.files import ExportFormat, LayerKind
+from galerne.engine.definitions import Server, Variant
+from galerne.engine.fleet import Fleet
+from galerne.engine.layers import Layer
+from galerne.engine.values import MASK, Scalar
+from galerne.errors import InvalidError, did_you_mean
+from galerne.formats.sheet_cells import cell_text
+from galerne.formats.sheet_columns import FIELDS, heading_of
+from galerne.formats.sheets import write_csv
+from galerne.formats.value_files import check_shell_names, yaml_key
+from galerne.formats.xlsx_writer import write_xlsx
+from galerne.usecases import files
+from galerne.usecases.caller import Caller
+
+_SUFFIXES = {"eol": "eol", "shell": "sh"}
+
+
+@dataclass(frozen=True)
+class Wish:
+    format: ExportFormat
+    selectors: Sequence[str] = ()
+    at: str | None = None
+    reveal: bool | None = None
+    kind: LayerKind = "server"
+    variables: Sequence[str] = ()
+    """The columns of a sheet; all of them by default."""
+    separator: str = ","
+
+
+@dataclass(frozen=True)
+class Download:
+    revision: int
+    layers: int
+    chunks: Iterable[bytes]
+    withheld: list[str] = field(default_factory=list)
+    """The secrets that a sheet masks, or that any other format leaves out."""
+    unsound: int = 0
+    """How many of the servers are invalid or incomplete."""
+
+
+def export(caller: Caller, wish: Wish) -> Download:
+    """Everything that can refuse is checked before the first byte. `eol` and `shell` give a zip archive."""
+    caller.require("viewer", scoped=True)
+    as_sheet = wish.format in ("csv", "xlsx")
+    if not as_sheet and (wish.variables or wish.kind == "variant"):
+        raise InvalidError("Only a sheet (csv, xlsx) can hold variants, or a choice of variables")
+    fleet = caller.fleet
+    if wish.at is not None:
+        fleet = caller.configuration.snapshots.whole_at(caller.revision(wish.at), fleet)
+    layers = _selected(caller, fleet, wish)
+    columns = _columns(fleet, layers, wish.variables)
+    resolver, wanted = fleet.shared.resolver_for(fleet.secrets.names), set(columns)
+    held = {name for layer in layers for name in files.secrets_in(fleet, resolver.resolve(layer), wish.format)}
+    secrets = sorted(held & wanted)
+    if not as_sheet:
+        files.require_choice(secrets, wish.reveal, "The selection")
+    if wish.format == "shell":
+        check_shell_names(columns)
+    if wish.reveal:
+        caller.require("viewer", scoped=True, reveal=True)
+        caller.reveal(fleet, layers, secrets)
+    withheld = [] if wish.reveal else secrets
+    unsound = sum(fleet.summary(layer).status != "ok" for layer in layers if layer.kind == "server")
+    chunks = _sheet(fleet, layers, wish, columns, set(withheld)) if as_sheet else _files(fleet, layers, wish)
+    return Download(fleet.revision, len(layers), chunks, withheld, unsound)
+
+
+def _selected(caller: Caller, fleet: Fleet, wish: Wish) -> list[Layer]:
+    if wish.kind == "variant":
+        if wish.selectors:
+            raise InvalidError("A selector selects servers, not variants")
+        layers = [layer for layer in fleet.all("variant") if caller.sees_now(layer)]
+    else:
+        layers = caller.select(wish.selectors, fleet)
+    if not layers:
+        raise InvalidError(f"There is no {wish.kind} to export: the selection is empty")
+    return layers
+
+
+def _columns(fleet: Fleet, layers: Sequence[Layer], chosen: Sequence[str]) -> list[str]:
+    programs = dict.fromkeys(map(fleet.program, layers))
+    known = dict.fromkeys(name for program in programs for name in program.schema.variables)
+    for name in chosen:
+        if name not in known:
+            raise InvalidError(f"No model of the selection has a variable {name[:200]!r}{did_you_mean(name, known)}")
+    return list(dict.fromkeys(chosen or known))
+
+
+def _files(fleet: Fleet, servers: Sequence[Layer], wish: Wish) -> Iterator[bytes]:
+    def text(server: Layer) -> str:
+        resolution = fleet.resolve(server)
+        withheld = [] if wish.reveal else files.secrets_in(fleet, resolution, wish.format)
+        return files.render(fleet, server, resolution, wish.format, withheld)
+
+    if wish.format == "json":
+        for index, server in enumerate(servers):
+            body = text(server).rstrip().replace("\n", "\n  ")
+            yield (b",\n  " if index else b"{\n  ") + orjson.dumps(server.name) + f": {body}".encode()
+        yield b"\n}\n"
+    elif wish.format == "yaml":
+        yield from (f"{yaml_key(server.name)}:\n{indent(text(server), '  ')}".encode() for server in servers)
+    else:
+        buffer = io.BytesIO()
+        with zipfile.ZipFile(buffer, "w") as archive:
+            for server in servers:
+                member = zipfile.ZipInfo(f"{server.name}.{_SUFFIXES[wish.format]}")
+                archive.writestr(member, text(server), zipfile.ZIP_DEFLATED)
+        yield buffer.getvalue()
+
+
+def _sheet(
+    fleet: Fleet, layers: Sequence[Layer], wish: Wish, columns: Sequence[str], withheld: set[str]
+) -> Iterable[bytes]:
+    tags = sorted({key for layer in layers if layer.kind == "server" for key in layer.server.tags})
+    headings = [*FIELDS[wish.kind], *(f"tag:{key}" for key in tags), *map(heading_of, columns)]
+
+    def row(layer: Layer) -> list[Scalar]:
+        values, cells = fleet.resolve(layer).values, _identity(layer, tags)
+        for name in columns:
+            value = values.get(name)
+            cell = value if type(value) is int else cell_text(value)
+            cells.append(MASK if name in withheld and cell != "" else cell)
+        return cells
+
+    if wish.format == "xlsx":
+        return [write_xlsx(headings, map(row, layers))]
+    return write_csv(headings, map(row, layers), wish.separator)
+
+
+def _identity(layer: Layer, tags: Sequence[str]) -> list[Scalar]:
+    it = layer.definition
+    if isinstance(it, Variant):
+        return [it.name, it.model, "|".join(it.parents), it.description]
+    assert isinstance(it, Server)
+    fields: list[Scalar] = [it.name, "" if it.id is None else it.id, it.model, "|".join(it.variants), it.description]
+    return [*fields, *(it.tags.get(key, "") for key in tags)]

@@ -1,0 +1,268 @@
+"""Imports `config.eol` files, so that inheritance is live again and no running machine changes."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import orjson
+from msgspec.structs import replace
+
+from galerne.creole.eol import release_numbers
+from galerne.documents.files import EolFile, Imported, LayerKind
+from galerne.engine.fleet import Fleet
+from galerne.engine.layers import Entry, Layer
+from galerne.engine.operations import Change, Operation
+from galerne.engine.problems import is_mandatory
+from galerne.engine.program import Rule
+from galerne.engine.resolution import Resolution
+from galerne.engine.stored import held_rows, held_value
+from galerne.engine.types import WrongTypeError, convert
+from galerne.engine.values import MASK, Value, frozen, is_empty, listed
+from galerne.errors import Fault
+from galerne.usecases.caller import Caller
+from galerne.usecases.importing.reconciling import Policy, Reconciler, equivalent
+from galerne.usecases.importing.running import Importer, Subject
+from galerne.usecases.plans import Paging
+
+# Warnings are listed in this order.
+_CHANGES_THE_MACHINE, _PINNED, _SKIPPED, _ORPHAN = range(4)
+_LONGEST_SHOWN = 80
+
+
+@dataclass(frozen=True)
+class Choices:
+    keep_equal: bool = False
+    """Stores the values that equal the inherited ones too."""
+    inherit: bool = False
+    """Pins nothing: what a file does not set is inherited, even if that changes the machine."""
+    unfreeze: bool = False
+
+
+def import_eol(
+    caller: Caller, kind: LayerKind, files: Sequence[EolFile], choices: Choices, options: Change, paging: Paging
+) -> Imported:
+    subjects = [
+        Subject(file["into"], partial(_locate, file), partial(_fill, file, choices), file.get("by_id", False))
+        for file in files
+    ]
+    return Importer(caller, kind).run(lambda: subjects, options, paging)
+
+
+def _locate(file: EolFile, name: str | None) -> str:
+    return (name and name.startswith("=") and file.get("row")) or file["source"]
+
+
+def _fill(file: EolFile, choices: Choices, importer: Importer, fleet: Fleet, layer: Layer) -> Iterable[Operation]:
+    return _FileImport(file, choices, importer, fleet, layer).operations()
+
+
+class _FileImport:
+    def __init__(self, file: EolFile, choices: Choices, importer: Importer, fleet: Fleet, layer: Layer) -> None:
+        self.file, self.choices, self.importer, self.fleet, self.layer = file, choices, importer, fleet, layer
+        self.reconciler = Reconciler(fleet, layer)
+        self.program, self.counts = self.reconciler.program, importer.counts
+        self.model = fleet.hierarchy.stack(layer.definition)[0]
+        self.is_server, self.listing = layer.kind == "server", file.get("listing", False)
+        self.values: dict[str, Value] = {}
+        """What the file chooses, typed."""
+        self.orphans: dict[str, Any] = {}
+        self.withheld: set[str] = set()
+
+    def operations(self) -> Iterable[Operation]:
+        self._check_release()
+        alone = self._read()
+        reconciler, rules = self.reconciler, self.program.rules
+        chosen = reconciler.by_unit(self.values)
+        pins = self._pins(alone, chosen) if self.is_server else {}
+        wanted = chosen
+        if self.is_server and not self.choices.inherit:
+            wanted = pins | {unit: self._whole(unit, alone) | columns for unit, columns in chosen.items()}
+        automatic = self.values if self.listing else self.file.get("automatic", ())
+        generated = [
+            unit
+            for unit in wanted
+            if self.is_server and rules[unit].generated and (rules[unit].unsettable or unit in automatic)
+        ]
+        explicit = chosen if self.choices.keep_equal else ()
+        reconciler.reach(wanted, Policy(True, explicit, self.values, generated, alone.values))
+        self._report(alone, chosen, pins)
+        return reconciler.operations(self.orphans, self.choices.unfreeze)
+
+    def _check_release(self) -> None:
+        version, release = self.file.get("version"), self.fleet.hierarchy.release(self.model)
+        if version and release and release_numbers(version)[:2] != release_numbers(release)[:2]:
+            message = f"the file is of EOLE {version}, and the model {self.model} of {release}: defaults may differ"
+            self._warn(_CHANGES_THE_MACHINE, None, message)
+
+    def _read(self) -> Resolution:
+        """Sorts the file's values out, and resolves them alone, as the machine does."""
+        mistyped = {}
+        for name, raw in self.file["values"].items():
+            rule = self.program.rules.get(name)
+            if self.listing and isinstance(raw, list) and not (rule and rule.variable.multi) and len(raw) < 2:
+                raw = raw[0] if raw else None
+            if raw == MASK:
+                self.withheld.add(name)
+            elif rule is None:
+                self._keep_orphan(name, raw)
+            elif rule.unsettable and not (rule.generated and self.is_server):
+                self._skip(name, f"the dictionary makes it {'hidden' if rule.variable.hidden else 'automatic'}")
+            else:
+                try:
+                    self.values[name] = self._typed(rule, raw)
+                except WrongTypeError as error:
+                    mistyped[name] = str(error)
+        alone = self._alone()
+        for name, why in mistyped.items():
+            if name in alone.values or not self.is_server:
+                self.importer.faults.append(Fault(why, self.file["source"], name))
+            else:
+                self._skip(name, f"it is disabled, and not of its type: {why}")
+        self._check_rows(alone)
+        return self._without_defaults(alone) if self.listing else alone
+
+    def _typed(self, rule: Rule, raw: Any) -> Value:
+        if self.listing and rule.variable.master and isinstance(raw, list):
+            raw = [None if cell == "" else cell for cell in raw]
+        try:
+            return convert(rule.variable, raw)
+        except WrongTypeError:
+            present = self.reconciler.now.cell(rule.name)
+            if present.basis == "stored" and listed(frozen(raw)) == listed(present.value):
+                kept: Value = present.value  # It went wrong with a later dictionary; the file only repeats it.
+                return kept
+            raise
+
+    def _keep_orphan(self, name: str, raw: Any) -> None:
+        if self.listing and not raw:
+            return
+        self.orphans[name] = raw
+        self.counts["orphans"] += 1
+        self._warn(_ORPHAN, name[:200], f"kept as an orphan, and not delivered: the model {self.model} lacks it")
+
+    def _alone(self) -> Resolution:
+        now, rules = self.reconciler.now, self.program.rules
+        entries = {name: own for name, own in self.layer.entries.items() if self._was_drawn(name)}
+        for name in self.withheld & rules.keys():
+            if not rules[name].variable.master and (held := held_value(now, rules[name])):
+                entries[name] = held
+        entries |= {name: Entry(value, 0, generated=rules[name].unsettable) for name, value in self.values.items()}
+        root = self.fleet.shared.resolver.stack((self.model,))
+        masters = {master for name in self.values if (master := rules[name].variable.master)}
+        for master in sorted(masters - entries.keys(), key=self.program.rank.__getitem__):
+            entries[master] = Entry(held_rows(root.under(replace(self.layer, entries=dict(entries))), master), 0)
+        return root.under(replace(self.layer, entries=entries))
+
+    def _was_drawn(self, name: str) -> bool:
+        rule = self.program.rules.get(name)
+        return bool(rule and rule.random and self.layer.entries[name].generated)
+
+    def _check_rows(self, alone: Resolution) -> None:
+        for name, cells in self.values.items():
+            if master := self.program.rules[name].variable.master:
+                rows = held_rows(alone if self.is_server or master in self.values else self.reconciler.now, master)
+                # A listing keeps a default cell even beside an empty master.
+                if any(cell not in (None, "") for cell in listed(cells)[len(rows) or self.listing :]):
+                    self._skip(name, f"its cells beyond the last row of {master}")
+
+    def _without_defaults(self, alone: Resolution) -> Resolution:
+        """A listing does not tell a choice from a default, so what the dictionary gives anyway is no choice."""
+        rules = self.program.rules
+        unset = [
+            n for n, value in self.values.items() if value in (None, ()) and self._cannot_be_empty(rules[n], alone)
+        ]
+        if unset:
+            self.values = {name: value for name, value in self.values.items() if name not in unset}
+            alone = self._alone()
+        for name, value in list(self.values.items()):
+            rule = rules[name]
+            if rule.variable.master:
+                self.values[name] = self._chosen_cells(rule, listed(value), alone)
+            elif not (default := alone.computed(rule, alone.values)).awaits and equivalent(default.value, value):
+                del self.values[name]
+        self.values = {
+            name: value
+            for name, value in self.values.items()
+            if not rules[name].variable.master or any(cell is not None for cell in listed(value))
+        }
+        return alone
+
+    def _cannot_be_empty(self, rule: Rule, alone: Resolution) -> bool:
+        """Then an empty entry only says that the variable was not in use."""
+        return rule.name not in alone.values or rule.generated or is_mandatory(rule, alone.values)
+
+    def _chosen_cells(self, rule: Rule, cells: tuple[Any, ...], alone: Resolution) -> Value:
+        if rule.name not in alone.values:
+            return cells
+        rows = range(len(listed(alone.values[rule.name])))
+        defaults = [alone.computed(rule, alone.row(rule, row, alone.values), row).value for row in rows]
+        return tuple(None if cell == default else cell for cell, default in zip(cells, defaults, strict=False))
+
+    def _pins(self, alone: Resolution, chosen: dict[str, dict[str, Value]]) -> dict[str, dict[str, Value]]:
+        """What the machine has for the variables that a layer sets, and that the file leaves to the dictionary."""
+        rules, pins = self.program.rules, {}
+        held = {name for layer in self.reconciler.now.layers for name in layer.entries}
+        for name in sorted((held & alone.values.keys()) - chosen.keys() - self.withheld):
+            rule, cell, own = rules[name], alone.cell(name), self.layer.entries.get(name)
+            if rule.variable.master or self._was_drawn(name):
+                continue
+            if rule.may_be_decided and alone.decided(rule, alone.values) and not rule.variable.slaves:
+                if own and own.generated:
+                    pins[name] = {name: cell.value}
+            elif rule.random or cell.awaits:
+                self._warn(_CHANGES_THE_MACHINE, name, "not pinned: only the machine knows its value")
+            elif cell.fault or (is_empty(cell.value) and is_mandatory(rule, alone.values)):
+                continue  # No machine runs with that, so the file is a partial one.
+            else:
+                pins[name] = self._whole(name, alone)
+        return pins
+
+    def _whole(self, unit: str, alone: Resolution) -> dict[str, Value]:
+        """The unit as the dictionary gives it; withheld secrets stay as they are."""
+        master, *slaves = self.program.table(unit)
+        whole: dict[str, Value] = {master: held_rows(alone, master) if slaves else alone.values.get(master)}
+        return {name: value for name, value in (whole | dict.fromkeys(slaves)).items() if name not in self.withheld}
+
+    def _report(
+        self, alone: Resolution, chosen: dict[str, dict[str, Value]], pins: dict[str, dict[str, Value]]
+    ) -> None:
+        reconciler = self.reconciler
+        for unit in reconciler.locked:
+            self.counts["skipped"] += 1
+            locker = reconciler.inherited.locks[unit].key
+            self._warn(_CHANGES_THE_MACHINE, unit, f"skipped: {locker} locks another value, which will apply")
+        self.counts["inherited"] += sum(not reconciler.owns(unit) and unit not in reconciler.locked for unit in chosen)
+        for unit, before in reconciler.stored.items():
+            self.counts["stored" if unit in chosen else "pinned"] += 1
+            if unit not in chosen:
+                for name, theirs, ours, source in self._differences(unit, before, alone):
+                    self._warn(_PINNED, name, f"pinned to {ours}, as on the machine; {source} gives {theirs}")
+        if self.is_server and self.choices.inherit:
+            for unit in (*pins, *chosen):
+                for name, theirs, ours, source in self._differences(unit, reconciler.now, alone):
+                    if name not in self.values:
+                        self._warn(_CHANGES_THE_MACHINE, name, f"will go from {ours} to {theirs}, from {source}")
+        for rule in self.program.settled if self.is_server else ():
+            if rule.random and rule.generated and reconciler.now.cell(rule.name).basis == "calculation":
+                self._warn(_CHANGES_THE_MACHINE, rule.name, "the file lacks it, so a new random value is drawn")
+
+    def _differences(self, unit: str, other: Resolution, alone: Resolution) -> Iterator[tuple[str, str, str, str]]:
+        """The first column that differs: its value there, its value on the machine, and the layer that gives it."""
+        for name in self.program.table(unit):
+            if name in other.values and name in alone.values and not equivalent(other.values[name], alone.values[name]):
+                source = other.cell(name).layer
+                key = "the dictionary" if source is None else "the server" if source.kind == "server" else source.key
+                yield name, self._shown(name, other), self._shown(name, alone), key
+                return
+
+    def _shown(self, name: str, resolution: Resolution) -> str:
+        text = orjson.dumps(self.fleet.secrets.shown(name, resolution.values[name])).decode()
+        return text if len(text) <= _LONGEST_SHOWN else f"{text[: _LONGEST_SHOWN - 1]}…"
+
+    def _skip(self, name: str, why: str) -> None:
+        self.counts["skipped"] += 1
+        self._warn(_SKIPPED, name, f"skipped: {why}")
+
+    def _warn(self, rank: int, name: str | None, message: str) -> None:
+        self.importer.warn(rank, self.layer, name, message)

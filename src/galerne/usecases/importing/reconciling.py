@@ -1,0 +1,176 @@
+"""Finds the fewest edits that make one layer give the values that are wanted of it.
+
+Whether a value is already inherited depends on the others: a calculation follows its inputs, and a condition its
+source. So edits are made in waves, causes before effects, and the layer is resolved again after each wave.
+"""
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
+
+from galerne.engine.fleet import Fleet
+from galerne.engine.layers import Entry, Layer, same
+from galerne.engine.operations import Define, Operation, Reset, Set
+from galerne.engine.program import Rule
+from galerne.engine.resolution import Resolution
+from galerne.engine.stored import held_cells, held_rows, held_value
+from galerne.engine.values import MASK, Value, listed
+
+Wanted = Mapping[str, Value]
+"""One variable, or some columns of one table. A missing column or a masked cell keeps what is there."""
+
+
+@dataclass
+class Policy:
+    releases: bool = False
+    """The layer's own value is removed, rather than replaced, if inheritance then gives the wanted one."""
+    explicit: Collection[str] = ()
+    """Stored even if they are inherited."""
+    steady: Collection[str] = ()
+    """Stored if only a report gives them or, on a variant, only a calculation: each server may get another."""
+    generated: Collection[str] = ()
+    """Stored as generated values."""
+    expected: Mapping[str, Value] = field(default_factory=dict)
+    """Whole columns: a stored cell may stand where a null one is wanted, if it equals the cell here."""
+
+
+class Reconciler:
+    """Values are handled by unit: a variable alone, or a table under the name of its master."""
+
+    def __init__(self, fleet: Fleet, layer: Layer) -> None:
+        self.layer, self.program = layer, fleet.program(layer)
+        self.inherited = fleet.shared.resolver.inherited(layer)
+        self._ancestors = fleet.hierarchy.lineage if layer.kind == "variant" else None
+        self._entries = dict(layer.entries)
+        self.now = self._resolve()
+        self.stored: dict[str, Resolution] = {}
+        """The units that were stored, each with the resolution that showed the need."""
+        self.released: list[str] = []
+        self.locked: list[str] = []
+        """The units that differ, and that a lock above keeps so."""
+
+    def by_unit(self, values: Mapping[str, Value]) -> dict[str, dict[str, Value]]:
+        units: dict[str, dict[str, Value]] = {}
+        for name, value in values.items():
+            units.setdefault(self.program.rules[name].variable.master or name, {})[name] = value
+        return units
+
+    def reach(self, wanted: Mapping[str, Wanted], policy: Policy) -> None:
+        pending = sorted(wanted, key=lambda unit: max(self.program.rank[name] for name in (unit, *wanted[unit])))
+        while wrong := [unit for unit in pending if self._needs_an_edit(unit, wanted[unit], policy)]:
+            shaken: set[str] = set()
+            for unit in wrong:
+                columns = self.program.table(unit)
+                if shaken.isdisjoint(columns):
+                    self._edit(unit, wanted[unit], policy)
+                shaken |= self.program.followers(columns)
+            self.now = self._resolve()
+            pending = [unit for unit in pending if unit in shaken and unit not in self.stored]
+            pending = [unit for unit in pending if unit not in self.locked]
+
+    def owns(self, unit: str) -> bool:
+        return unit in self._entries
+
+    def operations(self, orphans: Mapping[str, object], unfreeze: bool) -> Iterator[Operation]:
+        key, rules, before = self.layer.key, self.program.rules, self.layer.entries
+        columns = [name for unit in self.stored for name in self.program.table(unit) if name in self._entries]
+        generated = {name: self._entries[name].value for name in columns if self._entries[name].generated}
+        values = {n: self._entries[n].value for n in columns if n not in generated and not rules[n].unsettable}
+        thawed = [name for name in generated if unfreeze and name in before and before[name].frozen]
+        if resets := [unit for unit in self.released if unit not in self.stored] + thawed:
+            yield Reset(target=key, variables=resets, unfreeze=unfreeze)
+        if generated:
+            yield Define(op="update", target=key, generated=generated, frozen=thawed)
+        if orphans:
+            yield Define(op="update", target=key, orphans=dict(orphans))
+        if values:
+            yield Set(target=key, values=values, unfreeze=unfreeze)
+
+    def _resolve(self) -> Resolution:
+        return self.inherited.under(replace(self.layer, entries=dict(self._entries)), self._ancestors)
+
+    def _needs_an_edit(self, unit: str, wanted: Wanted, policy: Policy) -> bool:
+        if unit in policy.explicit and not self.owns(unit) and unit not in self.inherited.locks:
+            return True
+        rule = self.program.rules[unit]
+        if rule.variable.slaves:
+            return not self._gives_table(rule, wanted, policy)
+        return not self._gives(rule, self._unmasked(unit, wanted[unit]), policy)
+
+    def _edit(self, unit: str, wanted: Wanted, policy: Policy) -> None:
+        own = self._entries.get(unit)
+        if unit in self.inherited.locks:
+            self.locked.append(unit)
+        elif own and policy.releases and not (own.locked or own.frozen or unit in policy.explicit):
+            self.released.append(unit)
+            for name in self.program.table(unit):
+                self._entries.pop(name, None)
+        else:
+            rule = self.program.rules[unit]
+            columns = self._table(rule, wanted) if rule.variable.slaves else {unit: self._unmasked(unit, wanted[unit])}
+            generated = unit in policy.generated and not rule.variable.slaves
+            self._entries |= {name: Entry(value, 0, generated=generated) for name, value in columns.items()}
+            self.stored[unit] = self.now
+
+    def _gives(self, rule: Rule, value: Value, policy: Policy) -> bool:
+        now = self.now
+        cell = now.cell(rule.name)
+        if cell.basis != "stored":
+            if held := held_value(now, rule):
+                return equivalent(held.value, value)
+            if cell.basis == "disabled":
+                cell = now.computed(rule, now.values)
+            varies = cell.awaits or cell.basis == "probe" or (cell.basis == "calculation" and self._ancestors)
+            if varies and rule.name in policy.steady:
+                return False
+        return equivalent(cell.value, value)
+
+    def _gives_table(self, master: Rule, wanted: Wanted, policy: Policy) -> bool:
+        table = self._table(master, wanted)
+        rows = listed(table.pop(master.name))
+        if master.name in wanted and not master.unsettable and not self._gives(master, rows, policy):
+            return False
+        for name, cells in table.items():
+            parts, expected = self.now.cell(name).parts, listed(policy.expected.get(name))
+            for row, (cell, held) in enumerate(zip(listed(cells), held_cells(self.now, name, rows), strict=True)):
+                part = parts[row] if parts and row < len(parts) and parts[row].basis != "disabled" else None
+                if same(cell, held):
+                    continue
+                if cell is None:
+                    fine = part is None or part.basis != "stored" or (held,) == expected[row : row + 1]
+                else:
+                    varies = part and (part.awaits or (part.basis == "calculation" and self._ancestors))
+                    fine = held is None and part is not None and same(cell, part.value)
+                    fine = fine and not (varies and name in policy.steady)
+                if not fine:
+                    return False
+        return True
+
+    def _table(self, master: Rule, wanted: Wanted) -> dict[str, Value]:
+        """Every column that can be stored, each as long as the master."""
+        rows = held_rows(self.now, master.name)
+        if master.name in wanted and not master.unsettable:
+            rows = listed(self._unmasked(master.name, wanted[master.name]))
+        table: dict[str, Value] = {master.name: rows}
+        for name in master.variable.slaves:
+            if not self.program.rules[name].unsettable:
+                kept, given = held_cells(self.now, name, rows), wanted.get(name, MASK)
+                cells = kept if given == MASK else (*listed(given), *[None] * len(rows))
+                table[name] = tuple(old if new == MASK else new for old, new in zip(kept, cells, strict=False))
+        return table
+
+    def _unmasked(self, name: str, value: Value) -> Value:
+        if value != MASK and MASK not in listed(value):
+            return value
+        present = held_rows(self.now, name)
+        if value == MASK:
+            return present
+        return tuple(
+            present[at] if item == MASK and at < len(present) else item for at, item in enumerate(listed(value))
+        )
+
+
+def equivalent(one: Value, other: Value) -> bool:
+    """A list with no item is as good as null."""
+    return same(one, other) or (one in (None, ()) and other in (None, ()))

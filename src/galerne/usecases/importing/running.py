@@ -1,0 +1,186 @@
+"""What every import does: place the layers, work out their values, and make one change of it all."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Any
+
+from galerne.access import policy
+from galerne.documents.files import Identity, ImportCounts, Imported, LayerKind
+from galerne.engine.changes.planning import apply_operations
+from galerne.engine.changes.workspace import refusal
+from galerne.engine.fleet import Fleet
+from galerne.engine.layers import Layer, check_name
+from galerne.engine.operations import Change, Define, Operation
+from galerne.engine.selector_syntax import tag_key_fault
+from galerne.errors import Fault, InvalidError, did_you_mean, some
+from galerne.usecases import changes
+from galerne.usecases.caller import Caller
+from galerne.usecases.plans import Paging
+from galerne.usecases.sources import fault_document
+
+_MOST_HINTS = 50
+_INVALID_ADVICE = ". Mend the value, or use allow_invalid to store it anyway"
+
+
+@dataclass
+class Subject:
+    """One file, or one row."""
+
+    identity: Identity
+    locate: Callable[[str | None], str]
+    """The place of a variable, of a field (`=model`), or of the whole."""
+    fill: Callable[["Importer", Fleet, Layer], Iterable[Operation]]
+    """Gives the operations on the values of the layer, once it is placed in the fleet."""
+    by_id: bool = False
+
+
+class Importer:
+    def __init__(self, caller: Caller, kind: LayerKind) -> None:
+        self._caller, self._kind = caller, kind
+        self.faults: list[Fault] = []
+        self.counts = ImportCounts(layers=0, stored=0, inherited=0, pinned=0, orphans=0, skipped=0)
+        self._notes: dict[tuple[int, str, str], list[str]] = {}
+        self._subjects: dict[str, Subject] = {}
+        self._claims: dict[object, Subject] = {}
+        self._tag_keys: dict[str, str] = {}
+
+    def warn(self, rank: int, layer: Layer, variable: str | None, message: str) -> None:
+        """Lower ranks are listed first. The layers that get the same warning share one line."""
+        self._notes.setdefault((rank, variable or "", message), []).append(layer.key)
+
+    def run(self, subjects: Callable[[], Iterable[Subject]], options: Change, paging: Paging) -> Imported:
+        """What is inherited is judged on the very revision that the change is committed over."""
+        caller = self._caller
+        caller.require("editor", scoped=True)
+        with nullcontext() if options.dry_run else caller.configuration.committer.alone():
+            self._caller = caller = Caller(caller.parts, caller.principal)
+            self.before = caller.fleet
+            operations: list[Operation] = [each for subject in subjects() if (each := self._place(subject))]
+            with self._located():
+                if not policy.holds(caller.principal, "editor"):  # Nothing is compared with what is out of reach.
+                    changes.change(caller, Change(operations=operations, dry_run=True, allow_invalid=True))
+                self._fill(operations)
+            if self.faults:
+                raise refusal(self.faults)
+            with self._located():
+                outcome = changes.change(caller, options.model_copy(update={"operations": operations}), paging)
+        plan = outcome["plan"]
+        notes = [Fault(text, some(keys, 3), name or None) for (_, name, text), keys in sorted(self._notes.items())]
+        plan["warnings"] += [fault_document(note) for note in paging.of(notes)]
+        plan["totals"]["warnings"] += len(notes)
+        return {**outcome, "counts": self.counts}
+
+    def _fill(self, operations: list[Operation]) -> None:
+        """Variants go from the most general down, so that each is compared with what its parents have become."""
+        fleet = self._applied(operations)
+
+        def depth(key: str) -> int:
+            return len(fleet.hierarchy.lineage(key.partition("/")[2])) if self._kind == "variant" else 0
+
+        levels = [list(keys) for _, keys in groupby(sorted(self._subjects, key=depth), key=depth)]
+        for level in levels:
+            for key in level:
+                self.counts["layers"] += 1
+                operations += self._subjects[key].fill(self, fleet, fleet.find(key))
+            if level is not levels[-1]:
+                fleet = self._applied(operations)
+
+    def _applied(self, operations: Sequence[Operation]) -> Fleet:
+        change, caller = Change.model_construct(operations=list(operations)), self._caller
+        world = caller.configuration.committer.world()
+        return apply_operations(self.before, change, world, caller.rights.visible).flush()
+
+    @contextmanager
+    def _located(self) -> Iterator[None]:
+        """The engine names layers; whoever imports needs the file, the row and the column."""
+        try:
+            yield
+        except InvalidError as error:
+            faults = list(self.faults)
+            for fault in error.faults or [Fault(error.detail)]:
+                key, space, rest = fault.place.partition(" ")
+                place = f"{subject.locate(fault.variable)}{space}{rest}" if (subject := self._subjects.get(key)) else ""
+                faults.append(Fault(fault.message, place or fault.place, fault.variable))
+            raise refusal(faults, _INVALID_ADVICE if error.detail.endswith(_INVALID_ADVICE) else "") from None
+
+    def _place(self, subject: Subject) -> Define | None:
+        """The definition to write, if any. A subject that is at fault takes no further part."""
+        identity, known = subject.identity, len(self.faults)
+        layer = self._existing(subject)
+        name = layer.name if layer else identity.get("name", "")
+        try:
+            check_name(self._kind, name)
+        except InvalidError as error:
+            self._refuse(subject, "name", error.detail if name else "the name is missing")
+            return None
+        key = f"{self._kind}/{name}"
+        for field, claim in (("name", key.lower()), ("id", identity.get("id"))):
+            if claim is not None and (rival := self._claims.setdefault(claim, subject)) is not subject:
+                self._refuse(subject, field, f"it has the same {field} as {rival.locate(None)}")
+        holder = self.before.by_id.get(identity["id"]) if "id" in identity else None
+        if holder not in (None, name):
+            seen = self._caller.rights.sees(self.before.servers[holder or ""])
+            self._refuse(subject, "id", f"{f'server/{holder}' if seen else 'another server'} already has this id")
+        fields = self._fields(subject)
+        if layer is None and not fields.get("model") and not fields.get("parents"):
+            needed = "a model" if self._kind == "server" else "a model or parents"
+            hint = self._hint(self._kind, name)
+            self._refuse(subject, "model", f"{key} does not exist, and creating it takes {needed}{hint}")
+        if len(self.faults) > known:
+            return None
+        self._subjects[key] = subject
+        if layer:
+            fields = {field: value for field, value in fields.items() if _differs(layer, field, value)}
+        return Define(op="apply", target=key, **fields) if fields else None
+
+    def _existing(self, subject: Subject) -> Layer | None:
+        fleet, identity = self.before, subject.identity
+        holder = fleet.by_id.get(identity["id"]) if subject.by_id and "id" in identity else None
+        key = fleet.by_lower_key.get(f"{self._kind}/{holder or identity.get('name', '')}".lower())
+        return self._caller.find(key) if key else None
+
+    def _fields(self, subject: Subject) -> dict[str, Any]:
+        fields: dict[str, Any] = {field: value for field, value in subject.identity.items() if field != "name"}
+        if "model" in fields:
+            fields["model"] = self._named(subject, "model", "model", fields["model"])
+        if "variants" in fields:
+            fields["variants"] = [self._named(subject, "variants", "variant", name) for name in fields["variants"]]
+        if "parents" in fields:  # A parent may be created by the same import, so the engine judges these.
+            spelt = (self.before.by_lower_key.get(f"variant/{name}".lower(), name) for name in fields["parents"])
+            fields["parents"] = [name.removeprefix("variant/") for name in spelt]
+        if "tags" in fields:
+            fields["tags"] = {self._tag_key(subject, key): value for key, value in fields["tags"].items()}
+        return fields
+
+    def _named(self, subject: Subject, field: str, kind: str, name: str) -> str:
+        layer = self.before.get(self.before.by_lower_key.get(f"{kind}/{name.removeprefix(f'{kind}/')}".lower(), ""))
+        if layer is None:
+            self._refuse(subject, field, f"there is no {kind} {name[:140]!r}{self._hint(kind, name)}")
+        return layer.name if layer else name
+
+    def _tag_key(self, subject: Subject, heading: str) -> str:
+        """A key that the fleet has keeps its spelling; a new one is in lower case."""
+        if heading not in self._tag_keys:
+            known = self.before.tag_keys
+            alike = (key for key in sorted(known) if key.lower() == heading.lower())
+            key = self._tag_keys[heading] = heading if heading in known else next(alike, heading.lower())
+            if fault := tag_key_fault(key):
+                self._refuse(subject, f"tag:{heading}", fault)
+        return self._tag_keys[heading]
+
+    def _hint(self, kind: str, name: str) -> str:
+        if len(self.faults) > _MOST_HINTS:
+            return ""
+        return did_you_mean(name, (layer.name for layer in self.before.all(kind) if self._caller.rights.sees(layer)))
+
+    def _refuse(self, subject: Subject, field: str, message: str) -> None:
+        self.faults.append(Fault(message, subject.locate(f"={field}")))
+
+
+def _differs(layer: Layer, field: str, value: Any) -> bool:
+    present = getattr(layer.definition, field, None)
+    if field == "tags":
+        return not value.items() <= (present or {}).items()
+    return bool(present != (tuple(value) if isinstance(value, list) else value))
