@@ -3,6 +3,7 @@
 import pytest
 
 from galerne.storage.database import Database
+from tests.support import small_fleet
 from tests.support.nats import Nats
 from tests.support.postgres import Postgres
 from tests.support.servers import ThreadServer
@@ -55,3 +56,11 @@ def demo(server):
     """A Galerne that holds the demo fleet, at revision 1."""
     server.api.apply()
     return server
+
+
+@pytest.fixture
+def small(tmp_path, database_url):
+    """A Galerne that holds the small fleet, at revision 1, on each kind of database."""
+    with small_fleet.galerne(tmp_path / "data", database_url) as running:
+        running.api.change(*small_fleet.OPERATIONS)
+        yield running
