@@ -55,6 +55,11 @@ def values(client: "Client", assignments: Sequence[Assignment], models: Callable
                 found.setdefault(each["name"], set()).add(shape)
         return found
 
+    return shaped(assignments, shapes)
+
+
+def shaped(assignments: Sequence[Assignment], shapes: Callable[[], dict[str, set[str]]]) -> dict[str, Any]:
+    """`shapes` says of each variable whether it is `single`, a `list` or a `column`."""
     read: dict[str, Any] = {}
     faults = []
     for assignment in assignments:

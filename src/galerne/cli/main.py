@@ -66,7 +66,11 @@ class Galerne(Root):
             {
                 "import": "importing:import_",
                 "export": "exporting:export",
+                "pull": "machines:pull",
+                "report": "machines:report",
+                "deliveries": "machines:deliveries",
                 "drift": "surveys:drift",
+                "salt-module": "machines:salt_module",
             },
         ),
         (

@@ -6,6 +6,7 @@ Methods return the typed documents of `galerne.documents`, and raise the errors 
 from galerne.client.accounts import AccountMethods, log_in
 from galerne.client.changes import ChangeMethods, ChangeOptions
 from galerne.client.connection import UnreachableError
+from galerne.client.deliveries import DeliveryMethods
 from galerne.client.drafts import DraftMethods
 from galerne.client.files import FileMethods
 from galerne.client.fleet import FleetMethods
@@ -22,6 +23,7 @@ class Client(
     ChangeMethods,
     DraftMethods,
     ReportMethods,
+    DeliveryMethods,
     OperationMethods,
     FileMethods,
     AccountMethods,

@@ -1,15 +1,43 @@
-"""Who is up to date: the outcome of each machine's last pull, against its values of now."""
+"""Configurations fit to be applied, and who is up to date: each machine's last pull, against its values of now."""
 
 from collections.abc import Collection, Sequence
 from typing import cast, get_args
 
-from galerne.documents.deliveries import Deliveries, Delivery, DeliveryState, PullOutcome
+from galerne.documents.deliveries import Configuration, Deliveries, Delivery, DeliveryState, PullOutcome, SecretsPolicy
 from galerne.engine.layers import Layer
+from galerne.errors import ConflictError, Fault, ForbiddenError, some
 from galerne.services.configuration import clock, reports
 from galerne.usecases import values
 from galerne.usecases.caller import Caller
 
 STATES: tuple[DeliveryState, ...] = get_args(DeliveryState)
+
+
+def configuration(caller: Caller, name: str, secrets: SecretsPolicy = "reveal") -> Configuration:
+    """Whole, or refused. The name's letter case is free, since Puppet lowers it."""
+    fleet, key = caller.fleet, f"server/{name}"
+    spelled = fleet.get(fleet.by_lower_key.get(key.lower(), key))
+    known = spelled and (spelled.uid == caller.principal.machine or caller.rights.sees(spelled))
+    server = caller.find(spelled.key if spelled and known else key, own_machine=True)
+    resolution = fleet.resolve(server)
+    document = values.values_document(fleet, server, resolution, reveal=False)
+    if resolution.status != "ok":
+        faults = [Fault(problem["message"], server.key, problem["variable"]) for problem in document["problems"]]
+        raise ConflictError(f"{server.key} is {resolution.status}, so its configuration is not delivered", faults)
+    omitted = document["masked"]
+    if omitted and secrets == "reveal":
+        if not caller.rights.reveals(server):
+            raise ForbiddenError(
+                f"{server.key} has secrets ({some(omitted)}) that this token may not reveal; "
+                "use one that may, or leave them out by setting secrets to omit"
+            )
+        caller.reveal(fleet, [server], omitted)
+        omitted = []
+    placement = values.placement_document(fleet, server)
+    return {
+        "server": {"name": server.name, "revision": fleet.revision, **placement, "omitted": omitted},
+        "values": {variable: value for variable, value in resolution.values.items() if variable not in omitted},
+    }
 
 
 def record(
@@ -19,11 +47,17 @@ def record(
     etag: str | None = None,
     revision: int | None = None,
     exit_status: int | None = None,
+    withdrawn: Collection[str] = (),
 ) -> Delivery:
-    """`etag` and `revision` are those of the values that the machine holds now, if it holds any."""
+    """`etag` and `revision` are those of the values that the machine holds now, if it holds any.
+
+    `withdrawn` names the variables that it had reported as edited on site, and that no longer are.
+    """
     server = caller.find(f"server/{name}", own_machine=True)
     if caller.principal.machine is None:
         caller.rights.require_edit(server)
+    if withdrawn:
+        _withdraw(caller, server, frozenset(withdrawn))
     # A number is all that is kept of a failure: what a command prints may hold secrets.
     detail = "" if exit_status is None else str(exit_status)
     pull = reports.Delivery(clock.now(), revision or 0, (etag or "").removeprefix("W/").strip('"'), outcome, detail)
@@ -53,6 +87,15 @@ def deliveries(
         "total": len(wanted),
         "deliveries": wanted[offset : offset + limit],
     }
+
+
+def _withdraw(caller: Caller, server: Layer, variables: frozenset[str]) -> None:
+    service = caller.configuration
+    with service.committer.alone():
+        if latest := service.reports.of([server.uid]).get(server.uid):
+            kept = {name: value for name, value in latest.values.items() if name not in variables}
+            with caller.parts.db.write() as conn:
+                service.reports.keep(conn, server.uid, kept, service.snapshots.current().secrets)
 
 
 def _documents(caller: Caller, servers: Sequence[Layer]) -> list[Delivery]:

@@ -1,0 +1,194 @@
+"""Commands that run on a machine, and the state of their pulls."""
+
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args
+
+import typer
+
+from galerne.cli import assignments, completion
+from galerne.cli.failures import usage
+from galerne.cli.options import Json, Select, Servers, listed, name_of, read_bytes, selectors
+from galerne.cli.output import Span, Style, counted, print_bytes, print_json, say, table, tell, when
+from galerne.cli.session import connect
+from galerne.errors import ConflictError, GalerneError, InvalidError, some
+
+if TYPE_CHECKING:
+    from galerne.documents.deliveries import Delivery
+    from galerne.integrations.pull import Puller, Result
+
+Server = Annotated[str, typer.Argument(metavar="NAME", help="The server.", autocompletion=completion.names("server"))]
+_STATES: dict[str, tuple[str, Style]] = {
+    "up_to_date": ("up to date", "green"),
+    "behind": ("behind", "yellow"),
+    "failed": ("failed", "red"),
+    "edited": ("edited on site", "yellow"),
+    "never": ("never pulled", "dim"),
+}
+_FAILURES = {"refused": "it was invalid or incomplete", "unwritable": "the file could not be written"}
+
+
+def pull(
+    name: Server,
+    format: Annotated[
+        Literal["eol", "json", "yaml", "shell"],
+        typer.Option("--format", "-f", help="eol holds what layers store; the others, every value."),
+    ] = "eol",
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="FILE", readable=False, help="Write it rather than print.")
+    ] = None,
+    run: Annotated[
+        str | None, typer.Option(metavar="COMMAND", help="Run after a change. If it fails, the previous file is back.")
+    ] = None,
+    watch: Annotated[bool, typer.Option("--watch", help="Keep the file up to date, until stopped.")] = False,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace, this once, a file edited on site. A copy is kept.")
+    ] = False,
+    timeout: Annotated[int, typer.Option(metavar="SECONDS", min=1, max=10**6, help="For the command.")] = 3600,
+    interval: Annotated[
+        int, typer.Option(metavar="SECONDS", min=1, max=300, help="With --watch, between two checks of the file.")
+    ] = 50,
+    as_json: Json = False,
+) -> None:
+    """Fetch a server's configuration, on its machine. An invalid or incomplete one is refused."""
+    from galerne.integrations.pull import Puller, fetch, refusal
+    from galerne.integrations.pulled_file import checked_path
+
+    server = name_of(name, "server")
+    if output is not None:
+        puller = Puller(connect(), server, format, checked_path(output), tell, run, timeout, overwrite)
+        return _keep_up(puller, interval if watch else None, as_json)
+    if watch or overwrite or run is not None:
+        raise usage("--watch, --run and --overwrite need --output")
+    client = connect()
+    offer = fetch(client, server, format)
+    if offer.status != "ok":
+        raise refusal(client, server, offer)
+    if as_json:
+        content = offer.content.decode()
+        return print_json({"server": server, "revision": offer.revision, "format": format, "content": content})
+    return print_bytes(offer.content)
+
+
+def report(
+    name: Server,
+    words: Annotated[
+        list[str],
+        typer.Argument(metavar="VAR=VALUE|FILE...", help="A file is JSON or a config.eol; - reads one from stdin."),
+    ],
+    as_json: Json = False,
+) -> None:
+    """Send what a probe saw on a machine. What differs from its configuration becomes drift."""
+    from galerne.integrations.site_files import read_report
+
+    server = name_of(name, "server")
+    files = [word for word in words if "=" not in word or word.startswith(("/", "./"))]
+    given = assignments.parse([word for word in words if word not in files])
+    values: dict[str, Any] = {}
+    for path in files:
+        # A word that names no file may be half of a secret that was not quoted.
+        called = "stdin" if path == "-" else path if "/" in path or Path(path).exists() else None
+        called = called or f"argument {words.index(path) + 2} as a file (a value is written VAR=VALUE)"
+        values |= read_report(read_bytes(path, called=called), called)
+    client = connect()
+
+    @cache
+    def shapes() -> dict[str, set[str]]:
+        """From the values, since a machine's token may not read its model."""
+        current = client.values(server, reveal=False)["values"]
+        return {variable: {"column"} for variable, value in current.items() if isinstance(value, list)}
+
+    values |= assignments.shaped(given, shapes)
+    if not values:
+        raise InvalidError("There is no value to report")
+    taken = client.report(server, values)
+    if as_json:
+        return print_json(taken)
+    for fault in taken["ignored"]:
+        tell(Span("Ignored: ", "yellow"), f"{fault['variable']}: {fault['message']}")
+    made = f" It made revision {taken['revision']}." if taken["revision"] else ""
+    drift = f" Drift in {some(taken['drift'], 20)}." if taken["drift"] else ""
+    return say(f"Reported {counted(len(values) - len(taken['ignored']), 'value')}.{made}{drift}")
+
+
+def deliveries(
+    select: Select = None,
+    servers: Servers = None,
+    state: Annotated[
+        list[str] | None, typer.Option("--state", metavar="A,B", help=f"List only: {', '.join(_STATES)}.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Show which machines are up to date, which are behind, and which failed."""
+    from galerne.documents.deliveries import DeliveryState
+
+    states: list[Any] = [each.replace("-", "_") for each in listed(state)]
+    if not set(states) <= set(get_args(DeliveryState)):
+        raise usage(f"--state takes {', '.join(_STATES)}")
+    found = connect().deliveries(selectors(select, servers), states=states)
+    if as_json:
+        return print_json(found)
+    rows = [
+        (
+            each["server"],
+            Span(*_STATES[each["state"]]),
+            str(each["revision"] or ""),
+            when(each["time"]) if each["time"] else "",
+            _cause(each),
+        )
+        for each in found["deliveries"]
+    ]
+    table(("server", "state", "holds revision", "last pull", "cause"), rows, empty="No server.")
+    return tell(", ".join(f"{count:,} {_STATES[each][0]}" for each, count in found["counts"].items()))
+
+
+def salt_module(as_json: Json = False) -> None:
+    """Print the external pillar module for Salt. It needs no server."""
+    from importlib.resources import files
+
+    content = files("galerne.integrations").joinpath("salt_pillar.py").read_bytes()
+    return print_json({"name": "galerne.py", "content": content.decode()}) if as_json else print_bytes(content)
+
+
+def _keep_up(puller: "Puller", interval: int | None, as_json: bool) -> None:
+    import json
+
+    from galerne.integrations.command import Stopped, stoppable
+    from galerne.integrations.watch import watch
+
+    def document(result: "Result") -> dict[str, Any]:
+        return {
+            "server": puller.server,
+            "file": str(puller.path),
+            "revision": puller.offer and puller.offer.revision,
+            "outcome": result.outcome,
+            "changed": result.changed,
+            "exit_status": result.exit_status,
+            "drift": list(result.edits),
+        }
+
+    def show(result: "Result") -> None:
+        if as_json:
+            print(json.dumps(document(result)))
+        if not as_json or result.outcome != "applied":
+            for line in result.message.split("\n"):
+                (say if result.outcome == "applied" else tell)(line)
+        print(end="", flush=True)
+
+    with stoppable(), suppress(Stopped):
+        if interval:
+            return watch(puller, interval, show)
+        result = puller.pull()
+        if result.outcome != "applied":
+            raise ConflictError(result.message, **document(result))
+        return print_json(document(result)) if as_json else show(result)
+    if not interval:
+        raise GalerneError("Stopped before the end of the pull")
+    return None
+
+
+def _cause(delivery: "Delivery") -> str:
+    if (status := delivery["exit_status"]) is not None:
+        return f"the command was killed by signal {-status}" if status < 0 else f"the command exited with {status}"
+    return _FAILURES.get(delivery["outcome"] or "", "")

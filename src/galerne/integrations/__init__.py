@@ -1,0 +1,1 @@
+"""How configurations reach machines: the pull agent, Ansible, Puppet and Salt."""

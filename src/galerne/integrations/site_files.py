@@ -1,0 +1,88 @@
+"""Reads the files that are found on a machine, to tell what was edited in them. No message quotes their content."""
+
+import json
+import shlex
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+from galerne.creole.eol import read_eol
+from galerne.documents.files import FileFormat
+from galerne.errors import Fault, InvalidError
+from galerne.formats import fleet_file_syntax
+from galerne.formats.faults import refusal_of
+from galerne.formats.text import decode
+
+
+def read(content: bytes, format: FileFormat, source: str = "the file") -> dict[str, Any]:
+    if format == "eol":
+        return read_eol(content, source).values
+    if format == "shell":
+        return _shell(_assignments(content), {})
+    document = fleet_file_syntax.parse(decode(content), json_only=format == "json")
+    if document.faults:
+        raise refusal_of([Fault(message, f"{source}:{line}") for line, message in document.faults])
+    if not isinstance(document.data, dict):
+        raise InvalidError(f"{source} does not map variables to values")
+    return document.data
+
+
+def read_report(content: bytes, source: str) -> dict[str, Any]:
+    """A JSON object of values, bare or under `values`; or a config.eol."""
+    data = None
+    with suppress(InvalidError, ValueError, RecursionError):
+        data = json.loads(decode(content))
+    if isinstance(data, dict) and isinstance(data.get("values"), dict) and "val" not in data["values"]:
+        return dict(read(content, "json", source)["values"])
+    is_eol = data is None or (isinstance(data, dict) and any(isinstance(each, dict) for each in data.values()))
+    return read(content, "eol" if is_eol else "json", source)
+
+
+def edits(content: bytes, original: bytes, format: FileFormat) -> dict[str, Any]:
+    """The values that differ from the original's. One that was removed is None."""
+    before = read(original, format)
+    after = _shell(_assignments(content), _assignments(original)) if format == "shell" else read(content, format)
+    return {name: after.get(name) for name in sorted({*before, *after}) if not alike(before.get(name), after.get(name))}
+
+
+def alike(one: Any, other: Any) -> bool:
+    """Types are not known here, so `"80"` is `80`, and `"a"` is `["a"]`, as they would be once stored."""
+    return _spelt(one) == _spelt(other)
+
+
+def _spelt(value: Any) -> object:
+    if isinstance(value, list):
+        items = [_spelt(item) for item in value]
+        while items and items[-1] == "":  # A column may stop at its last stored cell.
+            items.pop()
+        return items if len(items) > 1 else items[0] if items else ""
+    return "" if value is None else value if isinstance(value, str) else json.dumps(value)
+
+
+def _assignments(content: bytes) -> dict[str, str]:
+    """Nothing is run: whatever is not an assignment is refused."""
+    try:
+        words = [word.partition("=") for word in shlex.split(decode(content), comments=True) if word != "export"]
+    except ValueError:
+        raise InvalidError("a quote is not closed") from None
+    if not all(sign and name.isidentifier() for name, sign, _ in words):
+        raise InvalidError("it holds something else than assignments")
+    return {name: text for name, _, text in words}
+
+
+def _shell(texts: Mapping[str, str], original: Mapping[str, str]) -> dict[str, Any]:
+    """A list is written twice, whole and item by item; the form that differs from the original's is the one meant."""
+    parts: set[str] = set()
+
+    def value(name: str) -> Any:
+        if f"{name}__count" not in texts:
+            return texts[name]
+        items: list[Any] = []
+        while (item := f"{name}__{len(items)}") in texts:
+            parts.add(item)
+            items.append(value(item))
+        parts.add(f"{name}__count")
+        return items if original.get(name, texts[name]) == texts[name] else texts[name].splitlines()
+
+    values = {name: value(name) for name in texts}
+    return {name: each for name, each in values.items() if name not in parts}
