@@ -115,6 +115,15 @@ def test_the_first_report_freezes_and_changing_then_takes_unfreeze(probed):
     assert "takes unfreeze" in probed.refused(set_("s", realm="E"))
 
 
+def test_a_revert_undoes_an_applied_probe_value_but_not_a_report(probed):
+    probed.do(server("t", probed={"dns": ["from a dump"]}))
+    probed.do(op("revert", revision=2))
+    assert probed.explain("t", "dns") == ([], "default", None)
+    probed.report("s")
+    probed.report("s", dns=["a"])
+    assert not probed.do(op("revert", revision=probed.revision)).writes
+
+
 def test_a_revert_does_not_alter_what_was_frozen_since(probed):
     probed.do(set_("s", realm="B"))
     probed.report("s")

@@ -194,17 +194,13 @@ def test_a_dry_run_has_the_effect_of_the_change_that_follows(seed):
 
 
 def everything(fleet):
-    """Every definition, and every value with its source. What a machine has reported is never undone."""
-
-    def origin(cell):
-        return ("default", None, None) if cell.kind == "probe" else source(cell)
-
+    """Every definition, and every value with its source."""
     seen = {}
     for layer in (*fleet.shared.layers.values(), *fleet.servers.values()):
         seen[layer.key] = layer.definition
         if getattr(layer.definition, "model", None):
             for name, cell in fleet.resolve(layer).all_cells().items():
-                seen[layer.key, name] = cell.value, origin(cell), [origin(part) for part in cell.parts or ()]
+                seen[layer.key, name] = cell.value, source(cell), [source(part) for part in cell.parts or ()]
     return seen
 
 

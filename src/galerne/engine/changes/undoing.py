@@ -56,6 +56,9 @@ def run_revert(work: Workspace, operation: Revert) -> None:
                     now = _put_back(work, now, dict(zip(unit, old, strict=True)))
                 elif held != old != new:
                     conflict(now, unit[0], "it was edited")
+            if whole and before and before.probed != after.probed == now.probed:
+                # The server's latest report still has the last word.
+                now = work.put(replace(now, probed=before.probed, revision=work.revision))
             if whole and before and before.definition != after.definition:
                 written = following(replace(after, definition=renamed(after, names)), operation.revision)
                 definition, edited = _undone(following(before, operation.revision - 1), written, now.definition)
