@@ -1,7 +1,7 @@
 """A schema compiled for resolution: its variables in dependency order, and who depends on whom."""
 
 from collections.abc import Iterable, Mapping
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from graphlib import TopologicalSorter
 
 from galerne.engine.functions import function
@@ -46,6 +46,16 @@ class Rule:
         judges += [param.variable for check in variable.checks for param in check.params]
         self.judges = tuple(name for name in judges if name)
         """The variables that decide whether its value is acceptable."""
+
+    @cached_property
+    def meaning(self) -> tuple[object, ...]:
+        """All that bears on its value and its problems: neither its labels nor where it was declared."""
+        v = self.variable
+        calls = [call and (call.function, call.params, call.auto) for call in (v.calculation, v.probe)]
+        checks = [(check.function, check.params, check.warning) for check in v.checks]
+        conditions = {(each.effect, each.source, each.values, each.negated) for each in v.conditions}
+        shape = v.type, v.multi, v.master, v.slaves, v.multi_cells, v.default, v.choices, v.open_choices
+        return shape, calls, checks, conditions, v.mandatory, v.hidden, v.disabled, v.auto_save, v.auto_freeze
 
     def whole(self, conditions: tuple[Condition, ...]) -> list[Condition]:
         """The conditions that are decided once for a whole column."""
@@ -120,6 +130,13 @@ class Program:
     def _around(self, names: frozenset[str]) -> "Program":
         """The smallest program that shows every effect of a change to these variables."""
         return self.behind(frozenset(rule.name for rule in self.affected(names)))
+
+    def differences(self, other: "Program") -> set[str]:
+        """The variables that only one of the two has, or that do not mean the same in both."""
+        if other is self:
+            return set()
+        common = self.names & other.names
+        return {*(self.names ^ other.names), *(n for n in common if self.rules[n].meaning != other.rules[n].meaning)}
 
     def table(self, name: str) -> tuple[str, ...]:
         """The columns that count as one value with this variable, master first; else the variable alone."""

@@ -1,7 +1,7 @@
 """Compares the fleet before and after a change.
 
 Servers that share their stack, and whose own values do not touch what changed, are compared once for all. Only
-the variables that the change can affect are resolved, unless a server's schema or stack is another.
+the variables that the change can affect are resolved, unless a server's stack is another.
 """
 
 from collections.abc import Container, Iterable, Iterator
@@ -38,9 +38,8 @@ class Comparison:
         self._work, self._reach, self._plan = work, reach, plan
         before, after = reach.before.shared, reach.after.shared
         self._whole = before.resolver, after.resolver
-        narrow = after.narrowed(lambda program: program.around(reach.variables))
-        earlier = narrow if before is after else before.narrowed(lambda program: program.around(reach.variables))
-        self._narrow = earlier, narrow
+        narrow = after.resolver_for(reach.watched)
+        self._narrow = narrow if before is after else before.resolver_for(reach.watched), narrow
         self._classes: dict[tuple[Stack, Stack, bool], _Class] = {}
         self._essentials: dict[Stack, Stack] = {}
         self._stirred: set[str] = set()
@@ -69,8 +68,7 @@ class Comparison:
     def _apart_from_crowds(self) -> Iterator[tuple[Layer | None, Layer]]:
         """Places the servers that the census vouches for, a stack at a time, and gives the others."""
         reach, fleet = self._reach, self._reach.before
-        watched = {name for model in fleet.shared.programs for name in self._watched(model)}
-        apart = fleet.census.holders(watched).union(fleet.uncounted, reach.own)
+        apart = fleet.census.holders(reach.watched).union(fleet.uncounted, reach.own)
         for stack, members in fleet.census.members.items():
             if not reach.shared.isdisjoint(stack):
                 self._class(stack, stack, False).alike.extend(filterfalse(apart.__contains__, members))
@@ -88,14 +86,10 @@ class Comparison:
             self._single(self._class(earlier, stack, moved), old, new)
         elif not (reach.steady and reach.shared.isdisjoint(stack)):
             kin = self._class(stack, stack, False)
-            names = kin.new.program.names
-            if names.isdisjoint(new.entries) and names.isdisjoint(new.probed):
+            if reach.watched.isdisjoint(new.entries) and reach.watched.isdisjoint(new.probed):
                 kin.alike.append(new.name)
             else:
                 self._single(kin, old, new)
-
-    def _watched(self, model: str) -> frozenset[str]:
-        return self._reach.after.shared.programs[model].around(self._reach.variables).names
 
     def _class(self, earlier: Stack, stack: Stack, moved: bool) -> _Class:
         if not moved:
@@ -117,7 +111,7 @@ class Comparison:
         """The stack without the layers that play no part, so that a thousand sites may make one class."""
         essential = self._essentials.get(stack)
         if essential is None:
-            watched, written, layers = self._watched(stack[0]), self._reach.shared, self._reach.after.shared.layers
+            watched, written, layers = self._reach.watched, self._reach.shared, self._reach.after.shared.layers
             kept = [key for key in stack[1:] if key in written or not layers[key].entries.keys().isdisjoint(watched)]
             essential = self._essentials[stack] = (stack[0], *kept)
         return essential

@@ -1,6 +1,7 @@
 """Which servers a change can affect, and through which variables."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 
 from galerne.engine.changes.workspace import Workspace
 from galerne.engine.definitions import Server
@@ -23,8 +24,20 @@ class Reach:
                 names.update(write.variables())
         if not self.steady:
             names.update(self.after.shared.locks)  # Which lock wins depends on ancestry.
+        earlier, later = self.before.shared.programs, self.after.shared.programs
+        for model in earlier.keys() & later.keys() if earlier is not later else ():
+            names.update(earlier[model].differences(later[model]))
         self.variables = frozenset(names)
-        """For a server whose model and stack stay, only these can differ, and what depends on them."""
+        """For a server whose stack stays, only these can differ, and what depends on them."""
+
+    @cached_property
+    def watched(self) -> frozenset[str]:
+        """The variables to resolve, before and after alike, to see every effect on such a server."""
+        programs = {*self.before.shared.programs.values(), *self.after.shared.programs.values()}
+        watched = frozenset(name for program in programs for name in program.around(self.variables).names)
+        while (wider := watched.union(*(program.behind(watched).names for program in programs))) != watched:
+            watched = wider
+        return watched
 
     def servers(self, through_values: bool = True) -> Iterator[tuple[Layer | None, Layer]]:
         """Each server that may be affected, before and after, by name.
@@ -42,14 +55,10 @@ class Reach:
                 yield before.with_uid(layer.uid) if name in own else layer, layer
 
     def moved(self, old: Layer | None, new: Layer) -> bool:
-        """Whether anything may differ: the server is new, or its schema or its stack is another."""
+        """Whether anything may differ: the server is new, or its stack is another."""
         before, after = self.before, self.after
         if old is None:
             return True
         if self.steady and old.definition is new.definition:
             return False
-        stack = after.hierarchy.stack(new.definition)
-        return (
-            stack != before.hierarchy.stack(old.definition)
-            or before.shared.programs[stack[0]] is not after.shared.programs[stack[0]]
-        )
+        return after.hierarchy.stack(new.definition) != before.hierarchy.stack(old.definition)
