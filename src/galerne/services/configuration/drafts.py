@@ -10,7 +10,7 @@ from pydantic import Field
 from sqlalchemy import ColumnElement, Connection, Row, select
 
 from galerne.engine.layers import Layer
-from galerne.engine.operations import Change, Operation, Reset, Set, Strict
+from galerne.engine.operations import Change, Extend, Operation, Reset, Set, Strict
 from galerne.errors import NotFoundError, UnavailableError
 from galerne.services.configuration import clock
 from galerne.services.configuration.codec import Codec
@@ -27,6 +27,11 @@ class Edit(Strict):
     lock: bool | None = None
     unfreeze: bool = False
 
+    @property
+    def extends(self) -> bool:
+        """Its value is `{"add": [...], "remove": [...]}`: the layer's whole extension of an inherited list."""
+        return not self.reset and isinstance(self.value, dict)
+
 
 @dataclass(frozen=True)
 class Draft:
@@ -39,15 +44,15 @@ class Draft:
 
     def operations(self, target: str) -> list[Operation]:
         """Edits with the same options go together, so that the columns of a table do."""
-        resets = [name for name, edit in self.edits.items() if edit.reset]
+        extensions = {name: edit.value for name, edit in self.edits.items() if edit.extends}
+        resets = [name for name, edit in self.edits.items() if edit.reset or edit.extends]
         unfreeze = any(self.edits[name].unfreeze for name in resets)
         sets: dict[tuple[bool, bool | None, bool], dict[str, Any]] = {}
         for name, edit in self.edits.items():
-            if not edit.reset:
+            if name not in resets:
                 sets.setdefault((edit.force, edit.lock, edit.unfreeze), {})[name] = edit.value
-        operations: list[Operation] = [Reset(op="reset", target=target, variables=resets, unfreeze=unfreeze)] * bool(
-            resets
-        )
+        operations: list[Operation] = [Reset(target=target, variables=resets, unfreeze=unfreeze)] if resets else []
+        operations += [Extend(target=target, variable=name, **sides) for name, sides in extensions.items()]
         return operations + [
             Set(op="set", target=target, values=values, force=force, lock=lock, unfreeze=unfreeze)
             for (force, lock, unfreeze), values in sets.items()
