@@ -31,6 +31,20 @@ def open_draft(caller: Caller, target: str) -> documents.Draft:
     )
 
 
+def resume(caller: Caller, target: str) -> str:
+    """The id of the caller's latest draft of the layer that holds something, else of an empty one."""
+    layer = caller.find(target)
+    caller.rights.require_edit(layer)
+    held = (each for each in caller.configuration.drafts.by(caller.principal.name) if each.uid == layer.uid)
+    return next((each.id for each in held if each.edits), None) or open_draft(caller, target)["draft_id"]
+
+
+def target_of(caller: Caller, draft_id: str) -> str:
+    """For someone who may see the layer, but perhaps not its drafts."""
+    caller.require("viewer", scoped=True)
+    return _seen(caller, draft_id)[1].key
+
+
 def mine(caller: Caller) -> documents.Drafts:
     """The caller's drafts that hold something, latest first."""
     caller.require("editor", scoped=True)
@@ -49,10 +63,7 @@ def mine(caller: Caller) -> documents.Drafts:
 def find(caller: Caller, draft_id: str) -> tuple[Draft, Layer]:
     """With its secrets in plain text: not to be shown as it is."""
     caller.require("editor", scoped=True)
-    draft = caller.configuration.drafts.get(draft_id)
-    layer = caller.fleet.with_uid(draft.uid)
-    if layer is None or not caller.rights.sees(layer):
-        raise NotFoundError("There is no such draft: it was saved or discarded")
+    draft, layer = _seen(caller, draft_id)
     caller.rights.require_edit(layer)
     return draft, layer
 
@@ -64,13 +75,20 @@ def read(caller: Caller, draft_id: str) -> documents.Draft:
 def edit(caller: Caller, draft_id: str, edits: Mapping[str, Edit | None], rebase: int | None = None) -> documents.Draft:
     """None drops an edit. `rebase` accepts all that was written up to that revision, after a conflict."""
     _, layer = find(caller, draft_id)
+    return draft_document(caller, store(caller, draft_id, layer, edits, rebase), layer)
+
+
+def store(
+    caller: Caller, draft_id: str, layer: Layer, edits: Mapping[str, Edit | None], rebase: int | None = None
+) -> Draft:
+    """`edit`, for a draft that `find` has just given."""
     fleet = caller.fleet
     program = fleet.program(layer)
     faults = []
     for name, given in edits.items():
         if given and name not in program.rules and not (given.reset and name in layer.entries):
             faults.append(Fault(f"no such variable{did_you_mean(name, program.rules)}", layer.key, name[:200]))
-        elif given and (fault := untyped_fault(name, given.value)):
+        elif given and (fault := _unstorable(name, given, name in fleet.secrets)):
             faults.append(Fault(fault, layer.key, name))
     if faults:
         raise InvalidError(f"The draft was not changed. {faults[0]}", faults)
@@ -86,7 +104,7 @@ def edit(caller: Caller, draft_id: str, edits: Mapping[str, Edit | None], rebase
         base = draft.base_revision if rebase is None else min(rebase, fleet.revision)
         return replace(draft, edits=merged, base_revision=base)
 
-    return draft_document(caller, caller.configuration.drafts.update(draft_id, edited), layer)
+    return caller.configuration.drafts.update(draft_id, edited)
 
 
 def save(caller: Caller, draft_id: str, options: Change, paging: Paging | None = None) -> documents.Outcome:
@@ -115,6 +133,25 @@ def draft_document(caller: Caller, draft: Draft, layer: Layer) -> documents.Draf
         "time": draft.time,
         "edits": cast(dict[str, documents.DraftEdit], edits),
     }
+
+
+def _seen(caller: Caller, draft_id: str) -> tuple[Draft, Layer]:
+    draft = caller.configuration.drafts.get(draft_id)
+    layer = caller.fleet.with_uid(draft.uid)
+    if layer is None or not caller.rights.sees(layer):
+        raise NotFoundError("There is no such draft: it was saved or discarded")
+    return draft, layer
+
+
+def _unstorable(name: str, given: Edit, secret: bool) -> str | None:
+    sides = given.value
+    if not isinstance(sides, dict):
+        return untyped_fault(name, sides)
+    if sides.keys() != {"add", "remove"} or not all(isinstance(side, list) for side in sides.values()):
+        return "an extension holds two lists, add and remove"
+    if secret or given.force or given.lock:
+        return "in a draft, an extension can be neither secret, forced nor locked"
+    return untyped_fault(name, sides["add"] + sides["remove"])
 
 
 def _unmasked(draft: Draft, columns: tuple[str, ...], name: str, edits: Mapping[str, Edit | None]) -> Edit | None:

@@ -7,12 +7,13 @@ from starlette.exceptions import HTTPException
 
 from galerne.access.oidc import OidcSettings, SingleSignOn
 from galerne.usecases.caller import Parts
-from galerne.web import assets, routing, sign_in
+from galerne.web import assets, editor, routing, sign_in
 from galerne.web.site import Site
 
 ROUTERS = (
     assets.routes,
     sign_in.routes,
+    editor.routes,
 )
 
 

@@ -1,0 +1,206 @@
+"""One field of the editor: its cells, its source, and what may be done with it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from galerne.documents import Sourced, editor
+from galerne.engine.cells import Cell
+from galerne.engine.conditions import first_firing
+from galerne.engine.problems import is_mandatory
+from galerne.engine.program import Rule
+from galerne.engine.schema import Condition, Origin, Variable
+from galerne.engine.tables import aligned
+from galerne.engine.values import each_leaf, frozen, listed
+from galerne.services.configuration.drafts import Edit
+from galerne.usecases.editor.preview import ROW_PREFIX, Preview, handle
+from galerne.usecases.sources import SourceBook, stored_value
+
+_UNEDITED = Edit()
+_READ_ONLY = ("decided", "held", "frozen", "locked")
+
+
+def as_text(value: Any) -> Any:
+    return each_leaf(value, lambda leaf: str(leaf).lower() if isinstance(leaf, bool) else str(leaf))
+
+
+def problems_of(preview: Preview) -> dict[str, list[editor.FieldProblem]]:
+    """By field. What a variant or a group leaves empty is no problem: its servers may fill it."""
+    found: dict[str, list[editor.FieldProblem]] = {}
+    for problem in preview.resolution.all_problems():
+        if problem.kind != "missing" or preview.layer.kind == "server":
+            found.setdefault(preview.unit(problem.variable), []).append(_problem(*problem))
+    for name in preview.layer.entries.keys() - preview.program.names:
+        found[name] = [_problem(name, "orphan", "its variable has left the model")]
+    for unit, faults in preview.faults.items():
+        found[unit] = [_problem(fault.variable or unit, "invalid", fault.message) for fault in faults]
+    return found
+
+
+class Fields:
+    def __init__(self, preview: Preview, problems: dict[str, list[editor.FieldProblem]]) -> None:
+        self._preview, self._problems = preview, problems
+        self._resolution, self._secrets = preview.resolution, preview.fleet.secrets
+        self._book = SourceBook(preview.caller.configuration.history, preview.resolution.layers)
+
+    def field(self, name: str) -> editor.Field:
+        preview = self._preview
+        rule, names = preview.program.rules.get(name), preview.program.table(name)
+        edits = [preview.edits[each] for each in names if each in preview.edits]
+        edit = edits[0] if edits else _UNEDITED
+        entry, saved = preview.layer.entries.get(name), preview.saved.entries.get(name)
+        note = self._note(rule, edit) if rule else None
+        kind: Any = "table" if len(names) > 1 else "list" if rule and rule.variable.multi else "single"
+        if rule is None:
+            columns, source = [self._orphan(name)], self._book.of(Cell(None, "disabled"))
+        else:
+            columns = self._columns(names)
+            # The rows of a table may be calculated while a layer stores its cells.
+            holder = next(self._resolution.holders(name), None) if kind == "table" and rule.unsettable else None
+            cell = self._resolution.cell(name)
+            source = self._book.stored(holder, holder.entries[name]) if holder else self._book.of(cell, rule.variable)
+        shut = note is not None and (note["reason"] in _READ_ONLY or (kind, note["reason"]) == ("table", "disabled"))
+        return {
+            "name": name,
+            "kind": kind if rule else "orphan",
+            "columns": columns,
+            "source": source,
+            "editable": bool(preview.draft and rule) and not shut,
+            "stored": entry is not None,
+            "saved": saved is not None,
+            "edited": bool(edits),
+            "applied": name not in preview.faults,
+            "force": edit.force,
+            "locked": bool(entry and entry.locked) if edit.lock is None else edit.lock,
+            "was_locked": bool(saved and saved.locked),
+            "unfreeze": edit.unfreeze,
+            "extends": edit.extends or (name not in preview.faults and bool(entry and entry.add is not None)),
+            "inherited": self._inherited(rule) if rule and (entry or kind == "list") else None,
+            "note": note,
+            "problems": self._problems.get(name, []),
+        }
+
+    def _inherited(self, rule: Rule) -> Sourced:
+        cell = self._preview.inherited.cell(rule.name)
+        if cell.basis != "stored":  # A calculation reads this layer's own values.
+            cell = self._resolution.computed(rule, self._resolution.values)
+        return {"value": self._shown(rule.name, cell.value), "source": self._book.of(cell, rule.variable)}
+
+    def _note(self, rule: Rule, edit: Edit) -> editor.Note | None:
+        resolution, layer = self._resolution, self._preview.layer
+        cell, values, entry = resolution.cell(rule.name), resolution.values, layer.entries.get(rule.name)
+        table, lock = bool(rule.variable.slaves), resolution.locks.get(rule.name)
+        cause = cell.cause.source if isinstance(cell.cause, Condition) else cell.cause
+        holding, hiding = first_firing(rule.frozen_by, values), first_firing(rule.hidden_by, values)
+        lacking = any(problem.kind == "missing" for problem in resolution.problems.get(rule.name, ()))
+        notes: Sequence[tuple[object, Any, str | None]] = (
+            (rule.variable.hidden or (rule.unsettable and not table), "decided", None),
+            (lock and lock.uid != layer.uid, "locked", None),
+            (cell.basis == "disabled", "disabled", cause),
+            (holding, "held", holding.source if holding else None),
+            (not table and resolution.decided(rule, values), "decided", None),
+            (entry and entry.frozen and not edit.unfreeze, "frozen", None),
+            (hiding, "hidden", hiding.source if hiding else None),
+            (cause, "starved", cause),
+            (rule.random and cell.basis == "calculation", "random", None),
+            (cell.awaits, "awaited", None),
+            (lacking and layer.kind != "server", "left_open", None),
+        )
+        return next(({"reason": why, "cause": by} for holds, why, by in notes if holds), None)
+
+    def _columns(self, names: Sequence[str]) -> list[editor.Column]:
+        master, *slaves = (self._preview.program.rules[name] for name in names)
+        value = self._typed(master.name, self._effective(master))
+        rows = listed(value) if master.variable.multi else (value,)
+        sources = {as_text(part.value): part for part in self._resolution.cell(master.name).parts or ()}
+        cells = [self._cell(master.name, index, item, master.variable.multi) for index, item in enumerate(rows)]
+        for cell, item in zip(cells, rows, strict=True):
+            if part := sources.get(as_text(item)):
+                cell["source"] = self._book.of(part, master.variable)
+        return [self._column(master, cells), *(self._column(slave, self._cells(slave, rows)) for slave in slaves)]
+
+    def _effective(self, rule: Rule) -> Any:
+        """A disabled variable shows what it would be given, were it enabled."""
+        cell = self._resolution.cell(rule.name)
+        if cell.basis != "disabled":
+            return cell.value
+        holder = next(self._resolution.holders(rule.name), None)
+        return holder.entries[rule.name].value if holder else rule.variable.default
+
+    def _typed(self, name: str, otherwise: Any) -> Any:
+        """An edit that the preview left out is shown as it was typed."""
+        preview = self._preview
+        edit = preview.edits.get(name)
+        if edit is None or edit.reset or preview.unit(name) not in preview.faults:
+            return otherwise
+        if not edit.extends:
+            return frozen(edit.value)
+        removed = as_text(edit.value["remove"])
+        inherited = listed(self._inherited(preview.program.rules[name])["value"])
+        return (*(item for item in inherited if item not in removed), *frozen(edit.value["add"]))
+
+    def _cells(self, slave: Rule, rows: Sequence[Any]) -> list[editor.Cell]:
+        """Cells show what is stored, even where it is disabled, so that editing a table loses nothing."""
+        resolution, name, master = self._resolution, slave.name, slave.variable.master or ""
+        holder, keys = next(resolution.holders(master), None), as_text(tuple(rows))
+        stored: Sequence[Any] = ()
+        if holder and name in holder.entries:
+            held = as_text(listed(holder.entries[master].value))
+            stored = aligned(held, listed(holder.entries[name].value), keys)
+        stored = listed(self._typed(name, stored))
+        column, resolved = resolution.cell(name), as_text(listed(resolution.values.get(master)))
+        cells = []
+        for index, place in enumerate(aligned(resolved, range(len(resolved)), keys)):
+            cell = self._cell(name, index, stored[index] if index < len(stored) else None, True)
+            if column.basis == "disabled":
+                cell["state"] = "disabled"
+            elif isinstance(place, int) and column.parts:
+                part, row = column.parts[place], resolution.row(slave, place, resolution.values)
+                if part.basis == "disabled":
+                    cell["state"] = "disabled"
+                else:
+                    cell["state"] = "decided" if resolution.decided(slave, row) else "open"
+                    cell["fallback"] = self._shown(name, resolution.computed(slave, row, place).value)
+            cells.append(cell)
+        return cells
+
+    def _cell(self, name: str, row: int, value: Any, in_list: bool) -> editor.Cell:
+        preview, shown = self._preview, self._shown(name, value)
+        if in_list and preview.draft and name in self._secrets and value not in (None, "", ()):
+            shown = {"kept": handle(preview.caller, preview.draft, name, row, value)}
+        return {"value": shown, "fallback": None, "state": "open", "source": None}
+
+    def _column(self, rule: Rule, cells: list[editor.Cell]) -> editor.Column:
+        variable = rule.variable
+        choices = (True, False) if variable.type == "boolean" else variable.choices
+        return {
+            "name": rule.name,
+            "label": variable.description or rule.name,
+            "help": variable.help,
+            "type": variable.type,
+            "choices": list(as_text(choices)) if choices else None,
+            "open_choices": variable.open_choices,
+            "mandatory": is_mandatory(rule, self._resolution.values),
+            "secret": rule.name in self._secrets,
+            "nested": variable.multi_cells,
+            "settable": not rule.unsettable,
+            "cells": cells,
+        }
+
+    def _orphan(self, name: str) -> editor.Column:
+        entry = self._preview.saved.entries.get(name)
+        value = stored_value(entry, lambda held: held) if entry else self._typed(name, None)
+        cell = self._cell(name, 0, value["add"] if isinstance(value, dict) else value, False)
+        return self._column(Rule(Variable(name, Origin("", "", 0)), {}), [cell])
+
+    def _shown(self, name: str, value: Any) -> Any:
+        return as_text(self._secrets.shown(name, value))
+
+
+def _problem(variable: str, kind: Any, message: str) -> editor.FieldProblem:
+    row = ROW_PREFIX.match(message)
+    return {
+        "variable": variable,
+        "kind": kind,
+        "row": int(row[1]) - 1 if row else None,
+        "message": message[row.end() :] if row else message,
+    }

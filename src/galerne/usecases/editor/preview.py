@@ -1,0 +1,111 @@
+"""A layer as it would be if its draft were saved. No plan is made, so it is quick enough for each keystroke."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import orjson
+
+from galerne.engine.changes.planning import apply_operations
+from galerne.engine.fleet import Fleet
+from galerne.engine.layers import Layer
+from galerne.engine.operations import Change
+from galerne.engine.resolution import Resolution
+from galerne.engine.values import frozen, listed, plain
+from galerne.errors import ConflictError, Fault, InvalidError
+from galerne.services.configuration.drafts import Draft, Edit
+from galerne.usecases import drafts
+from galerne.usecases.caller import Caller
+
+ROW_PREFIX = re.compile(r"(?:row|item) (\d+): ")
+
+
+class Preview:
+    """Holds secrets in plain text: not to be shown as it is."""
+
+    def __init__(self, caller: Caller, saved: Layer, draft: Draft | None = None) -> None:
+        self.caller, self.saved, self.draft = caller, saved, draft
+        self.program = caller.fleet.program(saved)
+        self.edits: Mapping[str, Edit] = draft.edits if draft else {}
+        self.faults: dict[str, list[Fault]] = {}
+        """The edits that are left out, by variable, or by master for a table."""
+        self.fleet = self._applied(draft) if draft else caller.fleet
+        self.layer = self.fleet.find(saved.key)
+        self.resolution = self.fleet.resolve(self.layer)
+
+    @classmethod
+    def of(cls, caller: Caller, target: str, draft_id: str | None) -> "Preview":
+        """A draft knows its own layer, even renamed: `target` is for when there is none."""
+        if draft_id is None:
+            return cls(caller, caller.find(target))
+        draft, layer = drafts.find(caller, draft_id)
+        return cls(caller, layer, draft)
+
+    @classmethod
+    def after(cls, caller: Caller, draft_id: str, edits: Mapping[str, Edit | None]) -> "Preview":
+        """Stores the edits first. Sending the same ones twice does no harm."""
+        draft, layer = drafts.find(caller, draft_id)
+        opened = {name: edit and _with_kept_secrets(caller, draft, layer, name, edit) for name, edit in edits.items()}
+        return cls(caller, layer, drafts.store(caller, draft_id, layer, opened))
+
+    @cached_property
+    def inherited(self) -> Resolution:
+        return self.caller.fleet.shared.resolver.inherited(self.saved)
+
+    def unit(self, name: str) -> str:
+        return self.program.table(name)[0]
+
+    def _applied(self, draft: Draft) -> Fleet:
+        caller = self.caller
+        world = caller.configuration.committer.world()
+        # Force walks the whole fleet, and changes nothing on this layer.
+        edits = {
+            name: edit.model_copy(update={"force": False}) if edit.force else edit for name, edit in draft.edits.items()
+        }
+        while edits:
+            change = Change(operations=replace(draft, edits=edits).operations(self.saved.key))
+            try:
+                return apply_operations(caller.fleet, change, world, None).flush()
+            except InvalidError as error:
+                self._set_aside(error, edits)
+            edits = {name: edit for name, edit in edits.items() if self.unit(name) not in self.faults}
+        return caller.fleet
+
+    def _set_aside(self, error: InvalidError, edits: Mapping[str, Edit]) -> None:
+        units = {self.unit(name) for name in edits}
+        found: dict[str, list[Fault]] = {}
+        for fault in error.faults:
+            if fault.variable and (unit := self.unit(fault.variable)) in units:
+                found.setdefault(unit, []).append(fault)
+        for unit, faults in found.items():
+            # A wrong cell drops its column, and the complaints about the other columns only follow from that.
+            self.faults[unit] = [fault for fault in faults if ROW_PREFIX.match(fault.message)] or faults
+        if not found:
+            self.faults |= {unit: [Fault(error.detail, self.saved.key, unit)] for unit in units}
+
+
+def handle(caller: Caller, draft: Draft, name: str, row: int, secret: Any) -> str:
+    """Stands for one secret item. Unlike a mask, it still does when its row is moved or renamed."""
+    return f"{row}.{caller.parts.vault.digest('editor', orjson.dumps([draft.id, name, row, secret]))}"
+
+
+def _with_kept_secrets(caller: Caller, draft: Draft, layer: Layer, name: str, edit: Edit) -> Edit:
+    items = edit.value
+    if name not in caller.fleet.secrets or not isinstance(items, list) or dict not in map(type, items):
+        return edit
+    resolution = caller.fleet.resolve(layer)
+    held = [each.entries[name].value for each in resolution.layers if name in each.entries]
+    held += [resolution.values.get(name), frozen(draft.edits[name].value) if name in draft.edits else None]
+    known = [item for value in held for item in listed(value)]
+
+    def opened(item: dict[str, Any]) -> Any:
+        given = str(item.get("kept"))
+        row = re.match(r"[0-9]{1,9}", given)
+        for secret in known if row else ():
+            if row and handle(caller, draft, name, int(row[0]), secret) == given:
+                return plain(secret)
+        raise ConflictError(f"A secret of {name} was changed meanwhile; type it again")
+
+    return edit.model_copy(update={"value": [opened(item) if isinstance(item, dict) else item for item in items]})

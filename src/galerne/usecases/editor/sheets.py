@@ -1,0 +1,197 @@
+"""Which fields the editor shows: one family at a time, or those of a search or a filter."""
+
+import hashlib
+import unicodedata
+from collections import Counter
+from collections.abc import Collection, Mapping
+from functools import lru_cache
+from typing import Any, Literal, NamedTuple, get_args
+
+import orjson
+from pydantic import Field
+
+from galerne import documents
+from galerne.documents import editor
+from galerne.engine.conditions import first_firing
+from galerne.engine.operations import Strict
+from galerne.engine.program import Program, Rule
+from galerne.engine.schema import Mode
+from galerne.engine.values import listed
+from galerne.errors import NotFoundError
+from galerne.usecases.caller import Caller
+from galerne.usecases.editor.fields import Fields, as_text, problems_of
+from galerne.usecases.editor.preview import Preview
+from galerne.usecases.explaining import Explainer
+from galerne.usecases.sources import SourceBook
+from galerne.usecases.surveys import overriding
+
+MODES: tuple[Mode, ...] = get_args(Mode)
+
+
+class View(Strict):
+    family: str | None = None
+    mode: Mode = "normal"
+    search: str = Field(default="", max_length=200)
+    filter: Literal["stored", "edited", "problems", "hidden"] | None = None
+    limit: int = Field(default=50, ge=1, le=20_000)
+    variable: str | None = None
+    """Goes to this variable, whatever its family and mode."""
+
+
+class _Place(NamedTuple):
+    """What the schema alone says of a field."""
+
+    rule: Rule
+    family: str
+    depth: int
+    columns: tuple[str, ...]
+    words: str
+
+
+def subject(preview: Preview) -> editor.Subject:
+    caller, layer, draft = preview.caller, preview.saved, preview.draft
+    model, *stack = caller.fleet.hierarchy.stack(layer.definition)
+    return {
+        "target": layer.key,
+        "draft": draft.id if draft else None,
+        "author": draft.author if draft else None,
+        "model": model,
+        "description": layer.definition.description,
+        "above": [key for key in reversed(stack) if key != layer.key],
+        "reveals": caller.rights.reveals(layer),
+    }
+
+
+def sheet(preview: Preview, view: View, known: Mapping[str, str], staying: Collection[str] = ()) -> editor.Sheet:
+    """`known` has the digests of the fields that the reader holds. `staying` fields remain in a search or a filter,
+    so that none vanishes while it is being mended."""
+    places, problems = _places(preview.program), problems_of(preview)
+    values, families = preview.resolution.values, preview.program.schema.families
+    edited = {preview.unit(name) for name in preview.edits}
+    hidden = {
+        name
+        for name, (rule, *_) in places.items()
+        if name not in values or rule.variable.hidden or (rule.hidden_by and first_firing(rule.hidden_by, values))
+    }
+    stored = {
+        name for name, entry in preview.layer.entries.items() if preview.unit(name) == name and not entry.generated
+    }
+    filters: dict[str, Collection[str]] = {"stored": stored, "edited": edited, "problems": problems, "hidden": hidden}
+
+    wanted = preview.unit(view.variable or "")
+    depth, family = MODES.index(view.mode), view.family
+    if wanted in places and wanted not in hidden:
+        depth, family = max(depth, places[wanted].depth), places[wanted].family
+    shown: dict[str, list[str]] = {}
+    for name, place in places.items():
+        if name not in hidden and place.depth <= depth:
+            shown.setdefault(place.family, []).append(name)
+
+    if view.search.strip() or view.filter or not shown:
+        family, words = None, _folded(view.search).split()
+        among = filters[view.filter] if view.filter else None
+        strays = sorted({*problems, *edited, *preview.saved.entries} - preview.program.names)
+        names = [
+            name
+            for name in (*places, *strays)
+            if name in staying or ((among is None or name in among) and _matches(preview, places, name, words))
+        ]
+        headings = _family_headings(preview.program, places, names[: view.limit])
+    else:
+        family = family if family in shown else next(iter(shown))
+        names = shown[family]
+        headings = _separators(places, family, set(names))
+
+    order = names[: max(view.limit, names.index(wanted) + 10 if wanted in names else 0)]
+    fields = Fields(preview, problems)
+    made = {name: fields.field(name) for name in order}
+    digests = {name: hashlib.blake2b(orjson.dumps(made[name]), digest_size=8).hexdigest() for name in order}
+    changed = [name for name in order if known.get(name) != digests[name]]
+    edits, troubles = (Counter(places[name].family for name in each if name in places) for each in (edited, problems))
+    return {
+        "status": "invalid" if preview.faults else preview.resolution.status,
+        "family": family,
+        "mode": MODES[depth],
+        "tabs": [
+            {"name": name, "label": each.label, "help": each.help, "edited": edits[name], "problems": troubles[name]}
+            for name, each in families.items()
+            if name in shown
+        ],
+        "counts": {name: len(members) for name, members in filters.items()},
+        "order": order,
+        "headings": headings,
+        "more": len(names) - len(order),
+        "deeper": sum(p.family == family and p.depth > depth and name not in hidden for name, p in places.items()),
+        "fields": {name: made[name] for name in changed},
+        "digests": {name: digests[name] for name in changed},
+    }
+
+
+def explain(preview: Preview, variable: str) -> documents.Explanation:
+    return Explainer(preview.fleet, preview.layer, SourceBook(preview.caller.configuration.history)).explain(variable)
+
+
+def reveal(preview: Preview, variable: str) -> dict[str, Any]:
+    """The secrets of a field, by column. It is written in the journal."""
+    caller = preview.caller
+    if variable not in preview.program.names:
+        raise NotFoundError(f"The model of {preview.saved.key} has no variable {variable[:140]!r}")
+    names = [name for name in preview.program.table(variable) if name in caller.fleet.secrets]
+    caller.reveal(caller.fleet, [preview.saved], names)
+    return {name: as_text(preview.resolution.values.get(name)) for name in names}
+
+
+def override_counts(caller: Caller, target: str) -> Counter[str]:
+    """How many descendants of a variant store each variable. It walks the fleet, so it is no part of a sheet."""
+    layer = caller.find(target)
+    return Counter(name for _, name in overriding(caller, layer)) if layer.kind == "variant" else Counter()
+
+
+@lru_cache(maxsize=32)
+def _places(program: Program) -> dict[str, _Place]:
+    variables, places = program.schema.variables, {}
+    for name, variable in variables.items():
+        if not variable.master:
+            columns = program.table(name)
+            words = _folded(" ".join(f"{each} {variables[each].description}" for each in columns))
+            places[name] = _Place(program.rules[name], variable.family, MODES.index(variable.mode), columns, words)
+    return places
+
+
+def _folded(text: str) -> str:
+    """Without case or accents."""
+    if text.isascii():
+        return text.lower()
+    return "".join(each for each in unicodedata.normalize("NFKD", text.casefold()) if not unicodedata.combining(each))
+
+
+def _matches(preview: Preview, places: Mapping[str, _Place], name: str, words: list[str]) -> bool:
+    """Names, labels and values are searched; secrets are not."""
+    if not words:
+        return True
+    if name not in places:
+        return all(word in _folded(name) for word in words)
+    public = (each for each in places[name].columns if each not in preview.fleet.secrets)
+    items = (str(item) for each in public for item in listed(preview.resolution.values.get(each)) if item is not None)
+    text = f"{places[name].words} {_folded(' '.join(items))}"
+    return all(word in text for word in words)
+
+
+def _family_headings(program: Program, places: Mapping[str, _Place], names: list[str]) -> dict[str, str]:
+    """Orphans come last, under an empty heading."""
+    firsts: dict[str, str] = {}
+    for name in names:
+        firsts.setdefault(program.schema.families[places[name].family].label if name in places else "", name)
+    return {name: label for label, name in firsts.items()}
+
+
+def _separators(places: Mapping[str, _Place], family: str, shown: Collection[str]) -> dict[str, str]:
+    """The separator of a field that is not shown heads the next one that is."""
+    headings, waiting = {}, None
+    for name, place in places.items():
+        if place.family == family:
+            separator = place.rule.variable.separator
+            waiting = separator.text if separator else waiting
+            if waiting and name in shown:
+                headings[name], waiting = waiting, None
+    return headings

@@ -1,0 +1,216 @@
+// One field: its label, its control, where its value comes from, and what can be done about it.
+
+import { h, icon, present, toast } from "../dom.js";
+import { _, ngettext } from "../i18n.js";
+import { post } from "../request.js";
+import { badge, brief, describe } from "./badges.js";
+import { controlFor } from "./controls.js";
+import { inRow, noteText, sentence, translated } from "./messages.js";
+
+let serial = 0;
+
+/** Replaces what an element holds, and puts the focus back on the new element with the same data-key. */
+function redraw(element, children, fallback) {
+  const focused = element.contains(document.activeElement) ? document.activeElement : null;
+  element.replaceChildren(...present(children));
+  if (!focused) return;
+  const again = [...element.querySelectorAll("[data-key]")].find((each) => each.dataset.key === focused.dataset.key);
+  (again ?? fallback()).focus({ preventScroll: true });
+  again?.select?.();
+}
+
+export class FieldView {
+  /** The control holds typing, which an answer must not overwrite. */
+  #touched = false;
+  /** The edit was made only to carry a lock or a force. */
+  #carrier = false;
+  #drawn = {};
+  #revealed = null;
+
+  /** `editor` has subject, sync, overrides and explain(variable). */
+  constructor(name, editor) {
+    this.editor = editor;
+    this.id = `field-${serial++}`;
+    this.parts = {
+      label: h("div", { class: "variable-label" }),
+      origin: h("div", { class: "variable-origin" }),
+      control: h("div", { class: "variable-control" }),
+      remarks: h("div", { class: "remarks", id: `${this.id}-more`, "aria-live": "polite" }),
+      actions: h("div", { class: "variable-actions" }),
+    };
+    const { label, control, remarks, actions, origin } = this.parts;
+    this.element = h("div", { class: "variable", "data-variable": name }, label, h("div", { class: "variable-body" }, control, remarks, actions), origin);
+  }
+
+  show(field = this.field) {
+    if (field === this.field && !this.#touched) return;
+    const unsent = field.columns.some((column) => this.editor.sync.holds(column.name));
+    const typing = this.#touched && field.editable && (unsent || this.parts.control.contains(document.activeElement));
+    if (field !== this.field) this.#revealed = null;
+    this.field = field;
+    if (!unsent || !this.flags) this.flags = { force: field.force, locked: field.locked, unfreeze: field.unfreeze, extends: field.extends };
+    if (!typing) {
+      if (this.#touched) delete this.#drawn.control;
+      this.#touched = false;
+      this.#draw("control", [field.columns, field.editable], () => this.#control());
+    }
+    this.control.mark(field);
+    this.decorate();
+  }
+
+  /** Draws all but the control. */
+  decorate() {
+    const { field, flags } = this;
+    const worst = ["invalid", "missing", "warning", "orphan"].find((kind) => field.problems.some((each) => each.kind === kind));
+    Object.assign(this.element.dataset, { kind: field.kind, edited: field.edited, problem: worst ?? "", extends: flags.extends });
+    this.#draw("label", [field.columns[0].label, field.columns[0].mandatory, field.editable], () => this.#label());
+    this.#draw("origin", [field.source, field.applied, field.editable, flags], () => this.#origin());
+    this.#draw("remarks", [field.problems, field.note, this.#revealed], () => this.#remarks());
+    const { columns, problems, ...rest } = field;
+    this.#draw("actions", [rest, flags, this.editor.overrides.get(field.name), this.#revealed, this.#holdsSecret()], () => this.#actions());
+  }
+
+  focus(options) {
+    this.#entry().focus(options);
+  }
+
+  #entry() {
+    const { control, origin } = this.parts;
+    return control.querySelector("input:checked") ?? control.querySelector("input, select:enabled, textarea, .add") ?? origin.querySelector("button") ?? document.getElementById("main");
+  }
+
+  #draw(part, inputs, make) {
+    const signature = JSON.stringify(inputs);
+    if (this.#drawn[part] === signature) return;
+    this.#drawn[part] = signature;
+    redraw(this.parts[part], [make()], () => this.#entry());
+  }
+
+  #control() {
+    this.control = controlFor(this.field, {
+      id: this.id,
+      here: this.editor.subject.target,
+      explain: this.editor.explain,
+      touched: () => (this.#touched = true),
+      changed: () => {
+        this.#touched = true;
+        this.#carrier = false;
+        const emptiedSecret = this.field.kind === "single" && this.field.columns[0].secret && !this.control.typedSecret();
+        if (emptiedSecret) this.#replace(null);
+        else this.#send();
+      },
+    });
+    return this.control.element;
+  }
+
+  #label() {
+    const { name, kind, columns: [{ label, mandatory }] } = this.field;
+    const star = mandatory && kind !== "table" && h("span", { class: "required", title: _("Required"), "aria-hidden": "true" }, "*");
+    return [h("label", { for: this.id }, label, star), label !== name && h("code", {}, name)];
+  }
+
+  #origin() {
+    const { field, flags, editor } = this;
+    if (field.kind === "orphan") return h("span", { class: "badge" }, icon("disabled"), _("Orphan"));
+    const attributes = { type: "button", "data-key": "explain", "aria-haspopup": "dialog", title: _("Explain where it comes from"), onclick: () => editor.explain(field.name) };
+    const source = field.applied
+      ? badge(field.source, editor.subject.target, "button", attributes)
+      : h("button", { ...attributes, class: "badge danger" }, icon("error"), _("Not applied"));
+    if (!(field.editable && editor.subject.target.startsWith("variant/"))) return source;
+    return [source, h("button", {
+      type: "button",
+      class: "button quiet small icon-only lock",
+      "data-key": "lock",
+      "aria-label": _("Lock"),
+      "aria-pressed": String(flags.locked),
+      title: _("Lock: this value wins, and nothing below may override it"),
+      onclick: () => this.#toggle("locked"),
+    }, icon(flags.locked ? "lock" : "unlock"))];
+  }
+
+  #remarks() {
+    const { kind, columns, problems, note } = this.field;
+    const labelOf = (name) => columns.find((column) => column.name === name)?.label ?? name;
+    const said = problems.slice(0, 10).map(({ variable, kind: tone, row, message }) => {
+      const text = kind === "table" ? _("%(label)s: %(message)s", { label: labelOf(variable), message: translated(message) }) : translated(message);
+      return h("p", { class: `problem ${tone}` }, icon(tone === "invalid" ? "error" : "warning"), sentence(row === null ? text : inRow(row + 1, text)));
+    });
+    const revealed = Object.entries(this.#revealed ?? {}).map(([name, value]) =>
+      h("p", { class: "revealed" }, kind === "table" && `${labelOf(name)} `, h("span", { class: "value" }, [value].flat(2).join("\n"))));
+    const words = note && noteText(note);
+    return [revealed, said, words && h("p", { class: "note" }, icon("info"), words), columns[0].help && h("p", { class: "help" }, columns[0].help)];
+  }
+
+  #holdsSecret = () => this.field.kind !== "orphan" && this.field.columns.some((column) => column.secret && column.cells.some((cell) => cell.value || cell.fallback));
+
+  #actions() {
+    const { field, flags, editor } = this;
+    const action = (key, symbol, words, onclick, more = {}) =>
+      h("button", { type: "button", class: "link", "data-key": key, onclick, ...more }, icon(symbol), h("span", {}, words));
+    const frozen = field.note?.reason === "frozen";
+    const mayWrite = Boolean(editor.subject.draft);
+    const overrides = editor.overrides.get(field.name);
+    const mayExtend = field.kind === "list" && field.editable && (field.stored || field.edited) && !field.columns[0].secret && !flags.locked && !field.was_locked && !flags.force;
+    const check = (key, words, title) => h("label", { class: "check", title },
+      h("input", { type: "checkbox", checked: flags[key], "data-key": key, onchange: () => this.#toggle(key) }), words);
+    return [
+      field.edited && (field.saved || !field.stored) && action("undo", "undo", _("Undo"), () => this.#replace(null)),
+      mayWrite && field.stored && !frozen && action("reset", ...this.#resetWords(), () => this.#replace(field.saved ? { reset: true, unfreeze: flags.unfreeze } : null)),
+      mayWrite && frozen && action("unfreeze", "unlock", _("Unfreeze"), () => this.#toggle("unfreeze")),
+      editor.subject.reveals && this.#holdsSecret() && action("reveal", "eye", this.#revealed ? _("Hide") : _("Reveal"), () => this.#reveal(), { title: _("Each reveal is written in the journal") }),
+      mayExtend && (flags.extends || field.inherited?.value?.length > 0) && check("extends", _("Follow the inherited list"), _("Store only what is added and removed, so that later changes above still arrive")),
+      overrides > 0 && action("overrides", "variant", ngettext("%(count)s override below", "%(count)s overrides below", overrides), () => editor.explain(field.name), { class: "link overrides" }),
+      (overrides > 0 || flags.force) && field.editable && check("force", _("Force"), _("Remove these overrides, so that every descendant takes this value")),
+    ];
+  }
+
+  #resetWords() {
+    const { kind, source, inherited } = this.field;
+    if (kind === "orphan") return ["trash", _("Remove")];
+    if (source.kind === "generated") return ["generated", _("Generate again")];
+    const value = kind === "single" && brief(inherited.value);
+    const from = describe({ ...inherited.source, locked: false }, null)[2];
+    if (value) return ["history", _("Reset to %(value)s (%(source)s)", { value: value.length > 32 ? `${value.slice(0, 30)}…` : value, source: from })];
+    return ["history", inherited.source.revision ? _("Reset to the value of %(source)s", { source: from }) : _("Reset")];
+  }
+
+  #toggle(flag) {
+    const { field, flags } = this;
+    if (!field.edited && !this.#touched) this.#carrier = true;
+    flags[flag] = !flags[flag];
+    const bare = !flags.force && !flags.unfreeze && flags.locked === field.was_locked;
+    if (this.#carrier && bare && flag !== "extends") this.#replace(null);
+    else this.#send();
+    if (flag === "extends") this.#carrier = false;
+    this.decorate();
+  }
+
+  #send() {
+    const { field, flags: { force, locked, unfreeze } } = this;
+    const extending = this.flags.extends && !force && !locked && !field.was_locked && !field.columns[0].secret;
+    const edits = Object.entries(this.control.read()).map(([name, value]) =>
+      [name, extending ? { value: extension(field.inherited.value ?? [], value) } : { value, force, unfreeze, lock: locked === field.was_locked ? null : locked }]);
+    this.editor.sync.edit(Object.fromEntries(edits), this.control.typedSecret());
+  }
+
+  /** Drops the edits of every column, and gives the first this one. */
+  #replace(edit) {
+    this.#carrier = false;
+    this.editor.sync.edit(Object.fromEntries(this.field.columns.map(({ name }, place) => [name, place ? null : edit])));
+  }
+
+  async #reveal() {
+    try {
+      await this.editor.sync.settled();
+      this.#revealed = this.#revealed ? null : await post("/editor/reveal", { ...this.editor.sync.about, variable: this.field.name });
+      this.decorate();
+    } catch (refusal) {
+      toast(refusal.message, "danger");
+    }
+  }
+}
+
+const extension = (inherited, typed) => ({
+  add: typed.filter((item) => !inherited.includes(item)),
+  remove: inherited.filter((item) => !typed.includes(item)),
+});

@@ -1,0 +1,101 @@
+// Review, conflicts, save and discard.
+
+import { setFragment, toast } from "../dom.js";
+import { _ } from "../i18n.js";
+import { post } from "../request.js";
+import { translateMessages } from "./messages.js";
+
+const byId = (id) => document.getElementById(id);
+
+/** `editor` has sync, goTo(variable) and leave(query), which opens the layer afresh. */
+export function setUpReview(editor) {
+  const { sync } = editor;
+  const [dialog, body, message, trouble, proceed] = ["review", "review-body", "message", "review-trouble", "proceed"].map(byId);
+  const form = dialog.querySelector("form");
+  const ask = (action, data) => post(`/drafts/${sync.about.draft}/${action}`, data);
+  let review;
+  let working = false;
+
+  function say(text) {
+    trouble.hidden = !text;
+    trouble.textContent = text;
+  }
+
+  async function alone(work) {
+    if (working) return;
+    working = true;
+    dialog.ariaBusy = byId("open-review").ariaBusy = true;
+    try {
+      await work();
+    } catch (refusal) {
+      if (dialog.open) say(refusal.message);
+      else toast(refusal.message, "danger");
+    } finally {
+      working = false;
+      dialog.ariaBusy = byId("open-review").ariaBusy = false;
+    }
+  }
+
+  async function show(warning = "") {
+    if (!(await sync.settled())) throw new Error(_("The server does not have all your changes yet."));
+    review = await ask("review");
+    setFragment(body, review.html);
+    translateMessages(body);
+    say(review.step === "plan" ? warning : "");
+    message.hidden = review.step !== "plan";
+    proceed.hidden = review.step === "blocked";
+    proceed.textContent = review.step === "plan" ? _("Save") : _("Continue");
+    if (!dialog.open) dialog.showModal();
+    (review.step === "plan" ? message : (body.querySelector("input, button") ?? body.parentElement)).focus();
+  }
+
+  async function save() {
+    try {
+      const { revision } = await ask("save", { message: message.value, plan_id: review.plan_id, allow_invalid: Boolean(form.elements.allow_invalid?.checked) });
+      sync.remember("message", null);
+      editor.leave({ saved: revision });
+    } catch (refusal) {
+      if (refusal.status !== 409) throw refusal;
+      await show(_("The fleet changed since this plan was made, so nothing was saved. Here is the new plan."));
+    }
+  }
+
+  async function resolve() {
+    const choices = { revision: review.revision, yielded: [], unforced: [] };
+    for (const [key, choice] of new FormData(form)) {
+      const [, list, variable] = /^(\w+):(.*)$/.exec(key);
+      if (choice === "theirs") choices[list].push(variable);
+    }
+    await ask("resolve", choices);
+    sync.refresh();
+    await show();
+  }
+
+  const open = () => alone(show);
+  byId("open-review").addEventListener("click", open);
+  document.addEventListener("keydown", (event) => {
+    if (event.key !== "s" || !(event.ctrlKey || event.metaKey)) return;
+    event.preventDefault();
+    if (!document.querySelector("dialog[open]")) open();
+  });
+  form.addEventListener("submit", (event) => {
+    event.preventDefault();
+    if (review.step !== "blocked") alone(review.step === "plan" ? save : resolve);
+  });
+  body.addEventListener("click", (event) => {
+    const link = event.target.closest("[data-go]");
+    if (!link) return;
+    dialog.close();
+    editor.goTo(link.dataset.go);
+  });
+  message.value = sync.recall("message") ?? "";
+  message.addEventListener("input", () => sync.remember("message", message.value));
+  byId("confirm-discard").addEventListener("click", () => alone(async () => {
+    byId("discard").close();
+    await sync.settled();
+    await ask("discard");
+    sync.forget();
+    sync.remember("message", null);
+    editor.leave({});
+  }));
+}
