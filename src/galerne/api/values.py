@@ -86,10 +86,11 @@ def _chunks(lines: Iterator[bytes]) -> Iterator[bytes]:
 
 
 async def _read(caller: Caller, target: str, at: str | None, reveal: bool | None, known: list[str]) -> values.Reading:
-    if known and at is None and caller.configuration.snapshots.always_current:
-        tag = values.remembered_etag(caller, target, reveal)
-        if tag is not None and tag in known:
-            return values.Reading(tag, None)
+    """A pull that needs no database is answered in the event loop: the trip to a thread costs as much as the work."""
+    if at is None and target.startswith("server/") and caller.configuration.snapshots.always_current:
+        reading = values.read_from_memory(caller, target, reveal, known)
+        if reading:
+            return reading
     return await run_in_threadpool(values.read, caller, target, at, reveal, known)
 
 

@@ -1,5 +1,8 @@
 """Events are written with the change that causes them, and sent afterwards, so that none is lost or invented."""
 
+import threading
+from collections import deque
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict
 
@@ -17,6 +20,7 @@ from galerne.storage.database import Database
 
 BATCH = 200
 _INSERT = outbox.insert()
+Rows = list[dict[str, object]]
 
 
 class Outbox:
@@ -24,15 +28,27 @@ class Outbox:
 
     def __init__(self, db: Database, bus: Bus) -> None:
         self._db, self._bus = db, bus
+        self._waiting: deque[Rows] = deque()
+        self._recording = threading.Lock()
         self._relay = Worker("outbox", self._send_batch, period=1 if db.shared else 60, spacing=0.05)
 
     def add(self, conn: Connection, *events: Event) -> None:
         """Joins the caller's `db.write()`. An event over 64 KiB is split."""
-        if any(event.sensitive for event in events):
-            raise ValueError("The outbox is not sealed, so it takes no event that may hold a secret")
-        if rows := [asdict(cloudevents.frame(part)) for event in events for part in split(event)]:
-            conn.execute(_INSERT, rows)
-            self._db.after_commit(conn, self._relay.wake)
+        self._insert(conn, _rows(events))
+
+    def record(self, event: Event) -> None:
+        """Returns once the event is stored. Those that come together share one transaction, and so one sync."""
+        mine = _rows([event])
+        self._waiting.append(mine)
+        with self._recording:
+            if mine:
+                # After a failure, each of the others finds its rows still there, and tries by itself.
+                others = [self._waiting.popleft() for _ in range(len(self._waiting))]
+                batch = [*(rows for rows in others if rows is not mine), mine]
+                with self._db.write() as conn:
+                    self._insert(conn, [row for rows in batch for row in rows])
+                for rows in batch:
+                    rows.clear()
 
     def lag(self) -> int:
         """How many events wait."""
@@ -49,6 +65,11 @@ class Outbox:
             with suppress(UnavailableError):
                 self._send_batch()
 
+    def _insert(self, conn: Connection, rows: Rows) -> None:
+        if rows:
+            conn.execute(_INSERT, rows)
+            self._db.after_commit(conn, self._relay.wake)
+
     def _send_batch(self) -> bool:
         with self._db.read() as conn:
             if conn.scalar(select(outbox.c.position).limit(1)) is None:
@@ -63,3 +84,9 @@ class Outbox:
             with self._db.write() as conn:
                 conn.execute(outbox.delete().where(outbox.c.position.in_([row.position for row in rows[:sent]])))
         return sent < len(rows) or sent == BATCH
+
+
+def _rows(events: Sequence[Event]) -> Rows:
+    if any(event.sensitive for event in events):
+        raise ValueError("The outbox is not sealed, so it takes no event that may hold a secret")
+    return [asdict(cloudevents.frame(part)) for event in events for part in split(event)]

@@ -81,4 +81,5 @@ class Worker:
             self.fault, failures = None, 0
             if not more:
                 self._woken.wait(self._period)
-                self.stopping.wait(max(0, started + self._spacing - time.monotonic()))
+                # The least pause lets the writer that woke it answer first: they share the interpreter.
+                self.stopping.wait(max(self._spacing / 10, started + self._spacing - time.monotonic()))

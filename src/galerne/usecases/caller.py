@@ -122,5 +122,4 @@ class Caller:
             targets=list(targets),
             variables=list(variables[:200]),
         )
-        with self.parts.db.write() as conn:
-            self.parts.outbox.add(conn, event)
+        self.parts.outbox.record(event)

@@ -43,13 +43,18 @@ def read(
     return Reading(tag, values_document(fleet, layer, resolution, reveal))
 
 
-def remembered_etag(caller: Caller, target: str, reveal: bool | None) -> str | None:
-    """A server's ETag if it is at hand. It does not block once `caller.fleet` is known."""
-    layer = caller.find(target, own_machine=True)
+def read_from_memory(caller: Caller, target: str, reveal: bool | None, known: Sequence[str]) -> Reading | None:
+    """`read` for a server, or None if that would write in the journal. It never waits for the database."""
+    fleet, layer = caller.fleet, caller.find(target, own_machine=True)
     if reveal:
         caller.rights.require_reveal([layer])
-    summary = caller.fleet.known_summary(layer)
-    return summary.etag if summary else None
+    summary = fleet.known_summary(layer)
+    if summary and summary.etag and summary.etag in known:
+        return Reading(summary.etag, None)
+    revealing = reveal or (reveal is None and caller.principal.machine is not None)
+    if revealing and not fleet.secrets.names.isdisjoint(fleet.program(layer).names):
+        return None
+    return read(caller, target, None, reveal, known)
 
 
 def etag(caller: Caller, fleet: Fleet, layer: Layer, resolution: Resolution | None = None) -> str:
