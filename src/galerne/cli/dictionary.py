@@ -27,7 +27,7 @@ def check(
     strict: Annotated[bool, typer.Option("--strict", help="Fail on warnings too.")] = False,
     as_json: Json = False,
 ) -> None:
-    """Read dictionaries as one model, and report every fault with its line."""
+    """Read dictionaries as one model, and report every fault."""
     files, flattened = _flatten(paths, "local")
     schema, warnings = flattened.schema, flattened.warnings
     if strict and warnings:

@@ -1,21 +1,23 @@
 """How a failure is shown: words on stderr and, with --json, a problem document on stdout."""
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 from typer._click.exceptions import ClickException, NoArgsIsHelpError, UsageError
+from typer._click.globals import get_current_context
 
-from galerne.cli.output import Span, print_json, tell
-from galerne.errors import GalerneError, InvalidError
+from galerne.cli.output import Span, named, print_json, tell
+from galerne.errors import Fault, GalerneError, InvalidError
 
 _MOST_FAULTS = 50
+_LAYERS = re.compile(r"((?:server|variant|group)/[\w.-]+)(?: and ([0-9,]+) more)?")
 _FIELDS = re.compile(r"(?<![\w'/-])(allow_invalid|skip_missing|skip_conflicts|keep_overrides|base_revision)\b")
 
 
 def usage(message: str) -> Exception:
     """To raise when the command line itself is wrong: the exit code is 2."""
-    from typer._click.globals import get_current_context
-
     return UsageError(message, get_current_context(silent=True))
 
 
@@ -47,17 +49,37 @@ def _refusal(error: Exception) -> GalerneError:
 
 
 def _show(error: GalerneError) -> None:
-    faults = error.faults
-    first, *others = _with_options(error.detail).split("\n")
+    lines = _grouped(error.faults)
+    detail = error.detail
+    if len(error.faults) == 1 and str(error.faults[0]) in detail:
+        lines = []
+    elif lines and (sample := re.search(rf"{re.escape(str(error.faults[0]))} \(and [0-9,]+ more\)(\. )?", detail)):
+        detail = (detail[: sample.start()] + detail[sample.end() :]).strip() or error.title  # The list has it.
+    first, *others = _with_options(detail).split("\n")
     tell(Span("Error: ", "red"), first)
     for line in others:
         tell(line)
-    if len(faults) == 1 and str(faults[0]) in error.detail:
-        return
-    for fault in faults[:_MOST_FAULTS]:
-        tell("  ", _with_options(str(fault)))
-    if len(faults) > _MOST_FAULTS:
-        tell(f"  and {len(faults) - _MOST_FAULTS:,} more, which --json lists")
+    for line in lines[:_MOST_FAULTS]:
+        tell("  ", _with_options(line))
+    if len(lines) > _MOST_FAULTS:
+        tell(f"  and {len(lines) - _MOST_FAULTS:,} more, which --json lists")
+
+
+def _grouped(faults: Sequence[Fault]) -> list[str]:
+    """The same fault on many layers makes one line. Each place in a file keeps its own."""
+    groups: dict[object, list[Fault]] = {}
+    for number, fault in enumerate(faults):
+        groups.setdefault((fault.variable, fault.message) if _LAYERS.fullmatch(fault.place) else number, []).append(
+            fault
+        )
+    lines = []
+    for group in groups.values():
+        fault, layers = group[0], [found for each in group if (found := _LAYERS.fullmatch(each.place))]
+        if len(layers) > 1:
+            count = sum(1 + int((found[2] or "0").replace(",", "")) for found in layers)
+            fault = replace(fault, place=named([found[1] for found in layers], count, 3))
+        lines.append(str(fault))
+    return lines
 
 
 def _with_options(text: str) -> str:

@@ -51,8 +51,7 @@ class Write:
         """Prints the plan and what became of it. When nobody can be asked, the change is sent only once."""
         send = partial(send, message=self.message, allow_invalid=self.allow_invalid, limit=plans.limit(self.full))
         previewing = self.dry_run or (on_terminal() and not self.yes and not self.plan_id)
-        with progress("Planning" if previewing else "Writing"):
-            outcome = send(dry_run=previewing, plan_id=self.plan_id)
+        outcome = _sent(send, previewing, self.plan_id)
         plan = outcome["plan"]
         if not self.as_json:
             self._show(plan, sys.stdout)
@@ -61,8 +60,7 @@ class Write:
                 if self.as_json or not sys.stdout.isatty():
                     self._show(plan, sys.stderr)
                 confirm("Write this change?")
-            with progress("Writing"):
-                outcome = send(dry_run=False, plan_id=plan["id"])
+            outcome = _sent(send, False, plan["id"])
         self._conclude(outcome)
         return outcome
 
@@ -97,6 +95,16 @@ def confirm(question: str) -> None:
     sys.stderr.flush()
     if sys.stdin.buffer.readline().strip().lower() not in (b"y", b"yes"):
         raise typer.Abort
+
+
+def _sent(send: Send, dry_run: bool, plan_id: str | None) -> "Outcome":
+    try:
+        with progress("Planning" if dry_run else "Writing"):
+            return send(dry_run=dry_run, plan_id=plan_id)
+    except KeyboardInterrupt:
+        if not dry_run:
+            output.tell("Interrupted, but the server may still write the change, whole: see `galerne log`.")
+        raise
 
 
 def _reaches_several(plan: "Plan") -> bool:

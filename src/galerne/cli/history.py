@@ -8,13 +8,14 @@ import typer
 from galerne.cli import completion, plans, sources
 from galerne.cli.failures import usage
 from galerne.cli.flow import Write, writes
-from galerne.cli.options import At, Full, Json, Select, Servers, aim, listed, selectors, target_of
-from galerne.cli.output import Part, Span, counted, named, print_json, progress, say, say_all, table, tell, when
+from galerne.cli.options import At, Full, Json, Select, Servers, aim, listed, selectors, target_of, thing_of
+from galerne.cli.output import Part, Span, named, print_json, progress, say, say_all, table, tell, when
 from galerne.cli.session import connect
 from galerne.cli.showing import is_revision
-from galerne.errors import did_you_mean
+from galerne.errors import NotFoundError, did_you_mean
 
 if TYPE_CHECKING:
+    from galerne.client import Client
     from galerne.documents import JournalEntry, Revision, Sourced
 
 Rev = Annotated[str, typer.Argument(metavar="REV", help="A revision, or a date: the last one made by then.")]
@@ -46,8 +47,8 @@ def log(
     client, target = connect(), target and target_of(target)
     criteria = {"variable": variable, "author": author, "since": since, "until": until}
     found = _pages(lambda **page: client.log(target, **criteria, **page), "revisions", limit)
-    if variable and not found["revisions"] and variable not in (known := completion.every_variable(client)):
-        tell(f"No model has a variable {variable!r}{did_you_mean(variable, known)}")
+    if not found["revisions"]:
+        _doubt(client, variable)
     if as_json:
         return print_json(found)
     rows = [
@@ -88,6 +89,8 @@ def journal(
     found = _pages(
         lambda **page: client.journal(text, server=server, target=target, **criteria, **page), "entries", limit
     )
+    if not found["entries"]:
+        _doubt(client, variable, f"server/{server}" if server else target)
     if as_json:
         return print_json(found)
     rows = [
@@ -202,15 +205,26 @@ def _pages(read: Callable[..., Any], rows: str, limit: int) -> Any:
             return whole
 
 
+def _doubt(client: "Client", variable: str | None, target: str | None = None) -> None:
+    """The past may hold names that are gone, so an unknown one is no error; but it may be a slip."""
+    if variable and variable not in (known := completion.every_variable(client)):
+        tell(f"No model has a variable {variable!r}{did_you_mean(variable, known)}")
+    if target:
+        kind, name = thing_of(target)
+        try:
+            getattr(client, kind)(name)
+        except NotFoundError as error:
+            tell(error.detail)
+
+
 def _tell_of_more(found: Any) -> None:
     if found["next"] is not None:
         tell("There are older ones: raise --limit, or give 0 for all.")
 
 
 def _what(change: "Revision | JournalEntry") -> str:
-    summary, message = change["summary"], " ".join(change["message"].split())
-    done = summary[0] + (f", and {counted(len(summary) - 1, 'more line')}" if summary[1:] else "") if summary else ""
-    return f"{message} ({done})" if message and done else message or done
+    summary, message = named(change["summary"], len(change["summary"]), 4), " ".join(change["message"].split())
+    return f"{message} ({summary})" if message and summary else message or summary
 
 
 def _entry(entry: "JournalEntry") -> str:

@@ -4,6 +4,8 @@ A command is `MODULE:NAME` in this package: a function, or a `typer.Typer` for o
 `--help` imports every module to read its summary, so they import anything heavy inside their functions.
 """
 
+from typing import Annotated
+
 import typer
 
 from galerne.cli.root import Root
@@ -114,8 +116,20 @@ app = typer.Typer(
 )
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"galerne {version('galerne')}")
+        raise typer.Exit
+
+
 @app.callback()
-def galerne() -> None:
+def galerne(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version and exit.")
+    ] = False,
+) -> None:
     """A configuration server for fleets of machines.
 
     Commands talk to GALERNE_URL with GALERNE_TOKEN, else to the server that runs on this machine.

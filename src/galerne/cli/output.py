@@ -92,6 +92,15 @@ def table(
     return say_all([indent, *line] for line in columns([heading, *body] if heading else body, width))
 
 
+def line_length(line: Line) -> int:
+    return sum(_length(_cell(part).text) for part in line)
+
+
+def page_width() -> int:
+    """The terminal's width; in a pipe, one that stays the same from run to run."""
+    return shutil.get_terminal_size().columns if sys.stdout.isatty() else 120
+
+
 def tree(node: Node, first: str = "", rest: str = "") -> Iterator[Line]:
     yield [Span(first, "dim"), *node.line]
     for number, child in enumerate(node.children, 1):
@@ -148,7 +157,7 @@ def named(names: Sequence[str], count: int, most: int = 5) -> str:
 
 
 def when(moment: str) -> str:
-    """`2026-03-01 14:05:09Z`, which --at, --since and --until read back."""
+    """`2026-03-01 14:05:09Z`."""
     return f"{moment[:10]} {moment[11:19]}Z"
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
-from galerne.cli.output import Line, Span, columns, counted, named, shortened, shown
+from galerne.cli.output import Line, Span, columns, counted, line_length, named, page_width, shortened, shown
 from galerne.errors import Fault
 
 if TYPE_CHECKING:
@@ -31,15 +31,14 @@ def lines(plan: "Plan", full: bool = False, title: str = "Plan") -> list[Line]:
 
 class _PlanText:
     def __init__(self, plan: "Plan", full: bool) -> None:
-        self.plan, self.full = plan, full
+        self.plan, self.full, self.totals = plan, full, dict(plan["totals"])
 
     def lines(self, title: str) -> Iterator[Line]:
         plan = self.plan
         yield from self.edits()
         yield from self.section("Effect on servers", "differences", [*map(self.difference, plan["differences"])])
-        for heading, name in (("Overrides removed", "removed"), ("Overrides overwritten", "overwritten")):
-            lost = plan["removed"] if name == "removed" else plan["overwritten"]
-            yield from self.section(heading, name, [self.lost(each) for each in lost], _MOST_LOST)
+        yield from self.overrides("Overrides removed", "removed", plan["removed"])
+        yield from self.overrides("Overrides overwritten", "overwritten", plan["overwritten"])
         yield from self.section("Shielded: these keep another value", "shields", self.shields())
         yield from self.section("New problems", "problems", self.problems())
         yield from self.section("Skipped", "skipped", _faults(plan["skipped"]))
@@ -61,11 +60,16 @@ class _PlanText:
         if rows:
             rows = rows if self.full else rows[:most]
             yield [Span(heading, "bold")]
-            yield from (["  ", *line] for line in columns(rows, widest=44))
+            lines = columns(rows, widest=44)
+            if len(rows[0]) < 4 or max(map(line_length, lines)) + 2 <= page_width():
+                yield from (["  ", *line] for line in lines)
+            else:  # The servers, which come last, get a line of their own.
+                for line, row in zip(columns([row[:-1] for row in rows], widest=44), rows, strict=True):
+                    yield from (["  ", *line], ["       ", row[-1]])
             yield from self.rest(name, len(rows))
 
     def rest(self, name: str, listed: int) -> Iterator[Line]:
-        if (more := self.plan["totals"][name] - listed) > 0:
+        if (more := self.totals[name] - listed) > 0:
             yield [Span(f"  … and {more:,} more; --full lists them", "dim")]
         yield []
 
@@ -73,9 +77,9 @@ class _PlanText:
         edits = self.plan["edits"] if self.full else self.plan["edits"][:_MOST_LINES]
         if not edits:
             return
-        by_layers: dict[tuple[str, ...], list[Edit]] = {}
+        by_layers: dict[object, list[Edit]] = {}
         for edit in edits:
-            by_layers.setdefault(tuple(edit["targets"]), []).append(edit)
+            by_layers.setdefault((edit["count"], *edit["targets"]), []).append(edit)
         yield [Span("Stored", "bold")]
         for group in by_layers.values():
             actions = {edit["action"] for edit in group}
@@ -125,8 +129,14 @@ class _PlanText:
         }[difference["kind"]]
         return [sign, difference["variable"], text, Span(self.on(difference["servers"], difference["count"]), "dim")]
 
-    def lost(self, override: "LostOverride") -> Line:
-        return [_REMOVED, override["target"], override["variable"], f"was {self.value(override['value'])}"]
+    def overrides(self, heading: str, name: str, lost: Sequence["LostOverride"]) -> Iterator[Line]:
+        """Left out when each of them already has a line of its own under `Stored`."""
+        alone = {(edit["targets"][0], edit["name"]) for edit in self.plan["edits"][:_MOST_LINES] if edit["count"] == 1}
+        if any((each["target"], each["variable"]) not in alone for each in lost):
+            rows: list[Line] = [
+                [_REMOVED, each["target"], each["variable"], f"was {self.value(each['value'])}"] for each in lost
+            ]
+            yield from self.section(heading, name, rows, _MOST_LOST)
 
     def shields(self) -> list[Line]:
         """Servers that shield themselves share a line; the others have one for each layer."""
@@ -138,10 +148,13 @@ class _PlanText:
             else:
                 on = self.on(shield["servers"], shield["count"], _MOST_NAMES_TO_CHECK)
                 rows.append([Span("=", "cyan"), shield["variable"], f"from {shield['layer']}", on])
+        unlisted = self.totals["shields"] - len(self.plan["shields"])
         for variable, names in own.items():
-            rows.append([Span("=", "cyan"), variable, "own value", self.on(names, len(names), _MOST_NAMES_TO_CHECK)])
-        merged = len(self.plan["shields"]) - len(rows)
-        self.plan = {**self.plan, "totals": {**self.plan["totals"], "shields": self.plan["totals"]["shields"] - merged}}
+            on = self.on(names, len(names), _MOST_NAMES_TO_CHECK)
+            rows.append(
+                [Span("=", "cyan"), variable, "own value", on.replace("on ", "on at least ", 1) if unlisted else on]
+            )
+        self.totals["shields"] = len(rows) + unlisted
         return rows
 
     def problems(self) -> list[Line]:

@@ -10,13 +10,29 @@ from itertools import takewhile
 from typing import Any, ClassVar
 
 import typer
-from typer.core import TyperGroup
+from typer.core import TyperArgument, TyperCommand, TyperGroup
 
 from galerne.cli import failures
 from galerne.errors import GalerneError, did_you_mean
 
 _BROKEN_PIPE = 141
 """What a shell reports for a program that SIGPIPE ended."""
+
+
+class _Command(TyperCommand):
+    """Shows arguments as their metavar spells them, without Python's types."""
+
+    def collect_usage_pieces(self, ctx: Any) -> list[str]:
+        return ["[OPTIONS]", *(_spelt(each) for each in self.params if isinstance(each, TyperArgument))]
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        params = self.get_params(ctx)
+        arguments = [(_spelt(each), each.help) for each in params if isinstance(each, TyperArgument) and each.help]
+        options = [each.get_help_record(ctx) for each in params if not isinstance(each, TyperArgument)]
+        for title, rows in (("Arguments", arguments), ("Options", list(filter(None, options)))):
+            if rows:
+                with formatter.section(title):
+                    formatter.write_dl(rows)
 
 
 class Root(TyperGroup):
@@ -32,9 +48,11 @@ class Root(TyperGroup):
         found = _load(place)
         holder = typer.Typer(add_completion=False, rich_markup_mode=None)
         if isinstance(found, typer.Typer):
+            for subcommand in found.registered_commands:
+                subcommand.cls = _Command
             holder.add_typer(found, name=cmd_name, no_args_is_help=True)
         else:
-            holder.command(cmd_name)(found)
+            holder.command(cmd_name, cls=_Command)(found)
         return typer.main.get_group(holder).commands[cmd_name]
 
     def resolve_command(self, ctx: Any, args: list[str]) -> Any:
@@ -72,6 +90,13 @@ class Root(TyperGroup):
                 raise
             code = failures.report(error, as_json)
         sys.exit(code or 0)
+
+
+def _spelt(argument: TyperArgument) -> str:
+    text = argument.metavar or str(argument.name).upper()
+    if argument.nargs == -1 and not text.endswith("..."):
+        text += "..."
+    return text if argument.required or text.startswith("[") else f"[{text}]"
 
 
 def _load(place: str) -> Any:

@@ -2,14 +2,14 @@
 
 from typing import TYPE_CHECKING
 
+from typer._click.globals import get_current_context
+
 if TYPE_CHECKING:
     from galerne.client import Client
 
 
 def connect() -> "Client":
     """One client for the whole command, closed when it ends."""
-    from typer._click.globals import get_current_context
-
     from galerne.client import Client
 
     context = get_current_context()

@@ -130,7 +130,7 @@ def tidy(
         rows = [
             (
                 each["variable"],
-                f"move {shown(each['value'])} up to variant/{each['variant']}"
+                f"move {shown(each['value'])} up to {each['variant']}"
                 if each["reason"] == "repeated"
                 else "reset: it equals what is inherited",
                 named(each["targets"], each["count"], 20 if write.full else 3),
