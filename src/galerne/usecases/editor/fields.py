@@ -105,7 +105,7 @@ class Fields:
             (cell.awaits, "awaited", None),
             (lacking and layer.kind != "server", "left_open", None),
         )
-        return next(({"reason": why, "cause": by} for holds, why, by in notes if holds), None)
+        return next((editor.Note(reason=why, cause=by) for holds, why, by in notes if holds), None)
 
     def _columns(self, names: Sequence[str]) -> list[editor.Column]:
         master, *slaves = (self._preview.program.rules[name] for name in names)

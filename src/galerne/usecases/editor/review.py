@@ -31,7 +31,7 @@ def review(caller: Caller, draft_id: str) -> editor.Review:
 
 
 def resolve(caller: Caller, draft_id: str, revision: int, yielded: Collection[str], unforced: Collection[str]) -> None:
-    """Accepts what was written up to `revision`. The `yielded` edits are dropped, and the `unforced` lose their force."""
+    """Accepts what was written up to `revision`. `yielded` edits are dropped; `unforced` ones lose their force."""
     draft, layer = drafts.find(caller, draft_id)
     program = caller.fleet.program(layer)
     edits: dict[str, Edit | None] = {}

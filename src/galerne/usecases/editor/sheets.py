@@ -109,7 +109,7 @@ def sheet(preview: Preview, view: View, known: Mapping[str, str], staying: Colle
     changed = [name for name in order if known.get(name) != digests[name]]
     edits, troubles = (Counter(places[name].family for name in each if name in places) for each in (edited, problems))
     return {
-        "status": "invalid" if preview.faults else preview.resolution.status,
+        "status": preview.resolution.status,
         "family": family,
         "mode": MODES[depth],
         "tabs": [

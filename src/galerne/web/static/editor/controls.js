@@ -171,7 +171,7 @@ class Table extends Rows {
     this.body = h("tbody");
     const heads = field.columns.map((column) => h("th", { scope: "col" },
       h("button", { type: "button", class: "link", title: column.help || column.name, "data-key": `head:${column.name}`, onclick: () => host.explain(column.name) },
-        column.label, column.mandatory && h("span", { class: "required", "aria-hidden": "true" }, "*"))));
+        column.label, column.mandatory && !column.choices && h("span", { class: "required", "aria-hidden": "true" }, "*"))));
     const table = h("table", { class: "cells", "aria-label": field.columns[0].label },
       h("thead", {}, h("tr", {}, heads, this.resizable && h("td"))), this.body);
     const none = !this.resizable && !field.columns[0].cells.length && h("span", { class: "blank" }, _("no row"));

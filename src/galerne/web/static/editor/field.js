@@ -104,8 +104,8 @@ export class FieldView {
   }
 
   #label() {
-    const { name, kind, columns: [{ label, mandatory }] } = this.field;
-    const star = mandatory && kind !== "table" && h("span", { class: "required", title: _("Required"), "aria-hidden": "true" }, "*");
+    const { name, kind, columns: [{ label, mandatory, choices }] } = this.field;
+    const star = mandatory && !choices && kind !== "table" && h("span", { class: "required", title: _("Required"), "aria-hidden": "true" }, "*");
     return [h("label", { for: this.id }, label, star), label !== name && h("code", {}, name)];
   }
 
@@ -168,9 +168,10 @@ export class FieldView {
     const { kind, source, inherited } = this.field;
     if (kind === "orphan") return ["trash", _("Remove")];
     if (source.kind === "generated") return ["generated", _("Generate again")];
-    const value = kind === "single" && brief(inherited.value);
+    const value = kind === "single" ? brief(inherited.value) : "";
     const from = describe({ ...inherited.source, locked: false }, null)[2];
-    if (value) return ["history", _("Reset to %(value)s (%(source)s)", { value: value.length > 32 ? `${value.slice(0, 30)}…` : value, source: from })];
+    const short = value.length > 32 ? `${value.slice(0, 30)}…` : value;
+    if (value) return ["history", _("Reset to %(value)s (%(source)s)", { value: short, source: from })];
     return ["history", inherited.source.revision ? _("Reset to the value of %(source)s", { source: from }) : _("Reset")];
   }
 

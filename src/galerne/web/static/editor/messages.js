@@ -21,6 +21,11 @@ const PATTERNS = [
   [/^must be a whole number from (\S+) to (\S+)$/, (low, high) => _("must be a whole number from %(low)s to %(high)s", { low, high })],
   [/^must match the pattern (.+)$/s, (pattern) => _("must match the pattern %(pattern)s", { pattern })],
   [/^it is locked by (\S+); set it there, or unlock it$/, (name) => _("it is locked by %(name)s; set it there, or unlock it", { name })],
+  [/^Disabled because (.+)$/s, (rest) => _("Disabled because %(reason)s", { reason: translated(rest) })],
+  [/^Hidden, but still delivered, because (.+)$/s, (rest) => _("Hidden, but still delivered, because %(reason)s", { reason: translated(rest) })],
+  [/^(\S+) is disabled (\(.+\))$/s, (name, place) => _("%(name)s is disabled %(place)s", { name, place })],
+  [/^(\S+) is not (.+ \(.+:\d+\))$/s, (name, values) => _("%(name)s is not %(values)s", { name, values })],
+  [/^(\S+) is (.+ \(.+:\d+\))$/s, (name, values) => _("%(name)s is %(values)s", { name, values })],
   [/^(?:row|item) (\d+): (.+)$/s, (row, rest) => inRow(row, translated(rest))],
 ];
 
