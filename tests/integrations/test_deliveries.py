@@ -1,13 +1,6 @@
 """The state of each machine, from the outcome of its last pull."""
 
-import pytest
-
-from tests.integrations.fleet import load, set_values
-
-
-@pytest.fixture
-def fleet(server, tmp_path):
-    return load(server, tmp_path)
+from tests.integrations.fleet import SECRET, set_values
 
 
 def post(api, name, outcome="applied", **more):
@@ -45,3 +38,27 @@ def test_only_the_machine_or_an_editor_speaks_for_a_server_and_never_in_free_tex
     assert post(machine, "gw-1", "failed", detail="what the command printed").status_code == 422
     assert set(states(fleet.api).values()) == {"never"}
     assert states(fleet.user("local", "viewer@variant/site-a")) == {"gw-1": "never"}
+
+
+def test_a_configuration_is_whole_or_refused(steady):
+    machine = steady.machine("gw-1")
+    assert machine.read("/servers/GW-1/configuration")["values"]["db_password"] == SECRET
+    assert machine.get("/servers/gw-2/configuration").status_code == 403
+    assert machine.get("/servers/GW-2/configuration").status_code == 403
+    refused = steady.api.get("/servers/bare/configuration")
+    assert (refused.status_code, refused.json()["errors"][0]["variable"]) == (409, "hostname")
+    local = steady.user("local", "viewer@variant/site-a")
+    assert "gw-2" not in local.get("/servers/GW-2/configuration").text
+    assert local.get("/servers/gw-1/configuration").status_code == 403
+    without = local.read("/servers/gw-1/configuration", secrets="omit")
+    assert without["server"]["omitted"] == ["db_password"]
+    assert "db_password" not in without["values"]
+
+
+def test_the_command_lists_states_with_their_causes(fleet):
+    post(fleet.api, "gw-1", "failed", exit_status=3)
+    post(fleet.api, "gw-2")
+    done = fleet.run("deliveries", "--state", "failed,never")
+    assert [line.split()[0] for line in done.stdout.splitlines()] == ["SERVER", "bare", "gw-1"]
+    assert "the command exited with 3" in done.stdout
+    assert "1 up to date, 0 behind, 1 failed, 0 edited on site, 1 never pulled" in done.stderr
