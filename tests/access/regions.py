@@ -19,7 +19,7 @@ DICTIONARY = """<creole>
   <variable name="pin_secret" type="number"/>
   <variable name="old_passwords" type="password" multi="True"/>
   <variable name="account" type="string" multi="True"/>
-  <variable name="account_password" type="password" multi="True"/>
+  <variable name="account_password" type="password"/>
 </family></variables>
 <constraints>
   <group master="account"><slave>account_password</slave></group>

@@ -11,17 +11,26 @@ from galerne.engine.changes.plans import Plan
 from galerne.engine.definitions import Group
 from galerne.engine.fleet import Fleet
 from galerne.engine.layers import KINDS, Layer, Write
+from galerne.engine.matching import is_glob
 from galerne.errors import GalerneError
 
 Sees = Callable[[Layer], bool]
 
 _NAME = r"[A-Za-z0-9][A-Za-z0-9._-]*"
 _KEY = re.compile(rf"\b(server|variant|group)/{_NAME}")
+_SERVERS = re.compile(r"((?<![\w./-])name\s*(?:[=!]?=|(?:not)?in\b)\s*)(\([^)]*|[^\s,]+)")
+_HIDDEN = "…"
 _HINT = re.compile(r"; did you mean '([^']*)'\?")
 
 
 def without_names(text: str, fleet: Fleet, sees: Sees) -> str:
-    return re.sub(_NAME, lambda found: "(hidden)" if _is_hidden(found[0], fleet, sees) else found[0], text)
+    def server(found: re.Match[str]) -> str:
+        """Under the key `name`, one that is not known may be a server that was renamed or deleted since."""
+        layer = fleet.servers.get(found[0])
+        return found[0] if is_glob(found[0]) or (layer and sees(layer)) else _HIDDEN
+
+    text = _SERVERS.sub(lambda found: found[1] + re.sub(r'[^\s,()"]+', server, found[2]), text)
+    return re.sub(_NAME, lambda found: _HIDDEN if _is_hidden(found[0], fleet, sees) else found[0], text)
 
 
 def screened_error(error: GalerneError, fleet: Fleet, sees: Sees) -> GalerneError:

@@ -1,5 +1,8 @@
 """Commands on the keys that encrypt secrets."""
 
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
 from galerne.cli.failures import usage
@@ -47,3 +50,26 @@ def retire(yes: Yes = False, as_json: Json = False) -> None:
     if as_json:
         return print_json(done)
     return say(f"Retired: {', '.join(done['retired'])}." if done["retired"] else "There is no old key.")
+
+
+@app.command()
+def replace(
+    data: Annotated[Path | None, typer.Option(help="The data folder, as for serve.")] = None,
+    yes: Yes = False,
+    as_json: Json = False,
+) -> None:
+    """Go on with a new key, when the key file is lost for good. Every secret must then be set again.
+
+    Run it on the server's machine, with the server's settings, while the server is stopped.
+    """
+    from galerne.runtime import recovery
+    from galerne.runtime.settings import Settings
+
+    if not yes:
+        if not on_terminal():
+            raise usage("Every secret would have to be set again; add --yes")
+        confirm("Give up the lost key, and set every secret again?")
+    key_id = recovery.replace_key(Settings.from_environment(data=data))
+    if as_json:
+        return print_json({"current": key_id})
+    return say(f"The key is now {key_id}. Start the server: `galerne key status` lists the secrets to set again.")

@@ -18,7 +18,7 @@ def readiness(application: Application) -> Readiness:
     """Configuration reads and writes without the bus, so its outage must not empty a load balancer's pool."""
     checks = {"database": _database_answers(application), "bus": application.bus.ready()}
     if application.parts:
-        checks["key"] = application.parts.vault.usable and not application.parts.configuration.codec.unreadable
+        checks["key"] = application.parts.vault.usable
     for name, service in application.followers().items():
         checks[name] = service.fault is None
     able = checks["database"] and (checks["bus"] or application.parts is not None)

@@ -16,8 +16,9 @@ from galerne.bus.outbox import Outbox
 from galerne.engine.fleet import Fleet
 from galerne.engine.layers import Layer
 from galerne.engine.selection import select
-from galerne.errors import NotFoundError, UnavailableError
+from galerne.errors import NotFoundError, UnavailableError, some
 from galerne.services.configuration import clock
+from galerne.services.configuration.codec import unreadable_names
 from galerne.services.configuration.service import ConfigurationService
 from galerne.storage.database import Database
 from galerne.usecases.sources import SourceBook
@@ -107,10 +108,17 @@ class Caller:
         if not names or not layers:
             return
         if self.configuration.codec.unreadable:
-            raise UnavailableError(
-                f"Secrets cannot be read: {self.parts.vault.fault or 'their key is not in the key file'}"
-            )
+            self._require_readable(fleet, layers)
         self.record("reveal", f"Revealed secrets of revision {fleet.revision}", [layer.key for layer in layers], names)
+
+    def _require_readable(self, fleet: Fleet, layers: Sequence[Layer]) -> None:
+        """Cipher text must never pass for a secret, nor feed a calculation that is then delivered."""
+        if fault := self.parts.vault.fault:
+            raise UnavailableError(f"Secrets cannot be read: {fault}")
+        above = {key for layer in layers for key in fleet.hierarchy.stack(layer.definition)[1:]}
+        holders = {*layers, *filter(None, map(fleet.get, above))}
+        if lost := sorted(f"{name} on {layer.key}" for layer in holders for name in unreadable_names(layer)):
+            raise UnavailableError(f"No key in the key file opens {some(lost)}; set them again")
 
     def record(self, kind: str, text: str, targets: Sequence[str] = (), variables: Sequence[str] = ()) -> None:
         """Puts in the journal something that makes no revision."""

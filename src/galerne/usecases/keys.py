@@ -1,19 +1,23 @@
 """The keys that encrypt secrets. Only their ids are ever shown."""
 
 from galerne.documents import accounts as documents
+from galerne.engine.layers import KINDS
+from galerne.errors import some
+from galerne.services.configuration.codec import unreadable_names
 from galerne.usecases.caller import Caller
 
 
 def status(caller: Caller) -> documents.Keys:
     caller.require("admin")
     vault = caller.parts.vault
-    caller.configuration.snapshots.current()  # Notices a key that has come back.
-    lacking = "some secrets are encrypted with a key that is not in the key file"
+    fleet = caller.configuration.snapshots.current()  # Notices a key that has come back.
+    layers = (layer for kind in KINDS for layer in fleet.all(kind)) if caller.configuration.codec.unreadable else ()
+    lost = [f"{name} on {layer.key}" for layer in layers for name in unreadable_names(layer)]
     return {
         "file": str(vault.path),
         "current": (current := vault.key_id),
         "old": [key_id for key_id in vault.key_ids if current and key_id != current],
-        "fault": vault.fault or (lacking if caller.configuration.codec.unreadable else None),
+        "fault": vault.fault or (f"no key opens these secrets, so set them again: {some(lost, 20)}" if lost else None),
     }
 
 

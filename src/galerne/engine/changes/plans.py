@@ -50,7 +50,7 @@ class Plan:
 
     def effect(self) -> Iterator[bytes]:
         """All that a preview promises, with no revision number and no random value in it."""
-        encode = msgspec.json.encode
+        encode = msgspec.json.Encoder(enc_hook=str).encode  # The hook is for `Sealed`.
         yield encode(self.changed)
         for grouped in (self.differences, self.shielded, self.problems):
             yield from sorted(encode((key, sorted(names))) for key, names in grouped.items())

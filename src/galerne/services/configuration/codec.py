@@ -25,6 +25,15 @@ class _Body(msgspec.Struct, array_like=True, omit_defaults=True):
     probed: dict[str, Entry] = {}
 
 
+class _Outline(msgspec.Struct, array_like=True):
+    """The start of a `_Body`, read without building its values."""
+
+    definition: msgspec.Raw
+    entries: msgspec.Raw = msgspec.Raw()
+    sealed: list[str] = []
+
+
+_outline = msgspec.json.Decoder(_Outline).decode
 _encode, _decode = msgspec.json.Encoder().encode, msgspec.json.Decoder(_Body).decode
 
 
@@ -38,7 +47,7 @@ class Codec:
         entries, probed = layer.entries, layer.probed
         sealed = [name for name in (entries | probed if probed else entries) if name in secrets]
         if self.unreadable:
-            sealed += [name for name, entry in (entries | probed).items() if name not in sealed and _is_sealed(entry)]
+            sealed += [name for name in dict.fromkeys(unreadable_names(layer)) if name not in sealed]
         if sealed:
             entries, probed = (_changed(held, sealed, self.vault.seal) for held in (entries, probed))
         data = _encode(_Body(layer.definition, entries, sealed, probed))
@@ -93,8 +102,21 @@ def each_scalar(entry: Entry, change: Callable[[Any], Any]) -> Entry:
     return replace(entry, add=add, remove=remove)
 
 
+def sealed_names(data: bytes) -> list[str]:
+    return _outline(_inflated(data)).sealed
+
+
+def unreadable_names(layer: Layer) -> list[str]:
+    """Its secrets that no key opens."""
+    return [name for held in (layer.entries, layer.probed) for name, entry in held.items() if _is_sealed(entry)]
+
+
 def _parsed(data: bytes) -> _Body:
-    return _decode(data if data[:1] == b"[" else zlib.decompress(data))
+    return _decode(_inflated(data))
+
+
+def _inflated(data: bytes) -> bytes:
+    return data if data[:1] == b"[" else zlib.decompress(data)
 
 
 def _in_memory(entries: dict[str, Entry]) -> dict[str, Entry]:

@@ -16,7 +16,7 @@ from galerne.engine.layers import Write
 from galerne.engine.operations import Change
 from galerne.engine.secrecy import Secrets
 from galerne.engine.values import MASK
-from galerne.errors import UnavailableError
+from galerne.errors import ConflictError, InvalidError, UnavailableError
 from galerne.services.configuration import tables
 from galerne.services.configuration.adoption import Adoption
 from galerne.services.configuration.codec import Codec
@@ -51,6 +51,18 @@ def open_vault(db: Database, path: Path) -> Vault:
         if expected is None and vault.key_id:
             store.note(conn, "key_id", vault.key_id)
     return vault
+
+
+def replace_lost_key(db: Database, path: Path) -> str:
+    """Accepts the key file as it is, or makes one. Secrets under the lost key stay as they are, unreadable."""
+    if open_vault(db, path).usable:
+        raise ConflictError(f"The key in {path} works; to change it, use `galerne key rotate`")
+    vault = Vault.open(path, create=True)
+    if vault.key_id is None:
+        raise InvalidError(f"No key was made: {vault.fault}. Move that file away first")
+    with db.write() as conn:
+        Store(db, Codec(vault)).note(conn, "key_id", vault.key_id)
+    return vault.key_id
 
 
 class ConfigurationService:
@@ -106,10 +118,9 @@ class ConfigurationService:
     @contextmanager
     def _keys_alone(self) -> Iterator[None]:
         with self.committer.alone(), self._db.exclusive("configuration.drafts"):
-            self.snapshots.current()
-            if self.codec.unreadable or not self._vault.usable:
-                reason = self._vault.fault or "some secrets are encrypted with a key that is not in the key file"
-                raise UnavailableError(f"The keys cannot be changed: {reason}")
+            self.snapshots.current()  # With it comes the id of the key that another replica may have made.
+            if fault := self._vault.fault:
+                raise UnavailableError(f"The keys cannot be changed: {fault}")
             yield
 
     def _reseal(self, key_id: str) -> int:
@@ -157,6 +168,9 @@ class ConfigurationService:
         return messages.Revisions(head=fleet.revision, revisions=found)
 
     def _revision(self, conn: Connection, record: Record, secrets: Secrets | None) -> messages.Revision:
+        if secrets:  # Git may be written long after the revision, when a secret of then is an ordinary variable.
+            then = self.store.sealed(conn, record.revision)
+            secrets = Secrets(secrets.names | then, secrets.public - then, secrets.patterns)
         return messages.Revision(
             revision=record.revision,
             author=record.author,

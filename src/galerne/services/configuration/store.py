@@ -8,7 +8,7 @@ import orjson
 from sqlalchemy import ColumnElement, Connection, Row, Select, and_, bindparam, func, select, tuple_
 
 from galerne.engine.layers import Layer, Write
-from galerne.services.configuration.codec import Codec
+from galerne.services.configuration.codec import Codec, sealed_names
 from galerne.services.configuration.tables import facts, heads, layers, revisions
 from galerne.storage.database import Database
 
@@ -66,6 +66,11 @@ class Store:
         rows = conn.execute(_ROWS.where(layers.c.revision == revision).order_by(layers.c.uid)).all()
         earlier = self.at(conn, revision - 1, [row[0] for row in rows])
         return [Write(earlier.get(row[0]), self._layer(row)) for row in rows]
+
+    def sealed(self, conn: Connection, revision: int) -> frozenset[str]:
+        """The variables that a revision stored encrypted, some of which may be secret no longer."""
+        bodies = conn.scalars(select(layers.c.body).where(layers.c.revision == revision, layers.c.body.is_not(None)))
+        return frozenset(name for body in bodies for name in sealed_names(body))
 
     def rows(self, revision: int, writes: Iterable[Write], secrets: Container[str]) -> list[dict[str, Any]]:
         """Made before the transaction starts, to keep it short."""
