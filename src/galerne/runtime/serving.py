@@ -70,8 +70,7 @@ def _run(settings: Settings, on_ready: Callable[[Application], object] | None) -
         url = settings.url(listener.getsockname()[1])
         application.url = settings.public_url or url
         server = Server(http.build(application), settings)
-        if not settings.on_loopback and not settings.tls_key:
-            log.warning("listening beyond loopback without TLS: tokens and secrets cross the network in plain text")
+        warn_if_exposed(settings)
         if on_ready:
             on_ready(application)
         if application.parts:
@@ -81,6 +80,11 @@ def _run(settings: Settings, on_ready: Callable[[Application], object] | None) -
             server.run([listener])
         finally:
             local.withdraw(settings.data)
+
+
+def warn_if_exposed(settings: Settings) -> None:
+    if not settings.on_loopback and not settings.tls_key:
+        log.warning("listening beyond loopback without TLS: tokens and secrets cross the network in plain text")
 
 
 def listen(settings: Settings) -> socket.socket:
