@@ -67,6 +67,8 @@ class Shared:
         if all(before and after and before.definition == after.definition for before, after in writes):
             shared = Shared(layers, self.hierarchy, self.programs, self.secrets)
             shared.resolver.learn(self.resolver, {write.layer.key for write in writes})
+            if not any(entry.locked for write in writes for each in write if each for entry in each.entries.values()):
+                vars(shared)["locks"] = self.locks  # Spares a look at every variant.
             return shared
         hierarchy = hierarchy_of(layers.values())
         if hierarchy.models == self.hierarchy.models:

@@ -12,6 +12,8 @@ from galerne.engine.resolution import Resolution
 _MOST_STACKS = 20_000
 _MOST_WHOLE_STACKS = 400
 """Stacks kept with all their values at hand. The others keep only their difference."""
+_HEIRS_OF_A_TRUNK = 32
+"""A stack that so many others build on stays whole."""
 
 
 class Resolver:
@@ -46,6 +48,7 @@ class Resolver:
                 parent = self._at_hand(link)
                 link = known[stack[: end + 1]] = parent.under(self._layers[key], ancestors)
                 if link is not parent:
+                    parent.heirs += 1
                     self._keep(link)
         return self._at_hand(link)
 
@@ -61,5 +64,5 @@ class Resolver:
 
     def _keep(self, link: Resolution) -> None:
         self._whole.append(link)
-        if len(self._whole) > _MOST_WHOLE_STACKS:
-            self._whole.popleft().shrink()
+        if len(self._whole) > _MOST_WHOLE_STACKS and (oldest := self._whole.popleft()).heirs < _HEIRS_OF_A_TRUNK:
+            oldest.shrink()
