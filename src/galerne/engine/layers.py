@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, cast
 
 from msgspec import Struct
 
-from galerne.engine.definitions import Definition, Kind, Server
+from galerne.engine.definitions import Definition, Group, Kind, Model, Server
 from galerne.engine.values import Scalar
 from galerne.errors import InvalidError, did_you_mean
 
@@ -61,6 +61,12 @@ class Layer(Struct, frozen=True, eq=False, gc=False):
     @property
     def name(self) -> str:
         return self.definition.name
+
+    @property
+    def holds_values(self) -> bool:
+        """A model cannot, nor a group that has no model."""
+        definition = self.definition
+        return not (isinstance(definition, Model) or (isinstance(definition, Group) and definition.model is None))
 
     @property
     def server(self) -> Server:

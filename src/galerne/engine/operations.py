@@ -149,6 +149,9 @@ class Define(Strict):
     orphans: dict[str, Any] | None = Field(
         default=None, description="Values stored as they are, whatever the model says"
     )
+    secret_orphans: list[str] | None = Field(
+        default=None, description="Variables that no model declares any more, and that were secret"
+    )
     encrypted: dict[str, dict[str, Any]] | None = Field(
         default=None,
         description="Secrets as a dump writes them, under `values`, `extend`, `generated`, `probed` or `orphans`",

@@ -20,7 +20,7 @@ from galerne.formats.text import decode
 
 __all__ = ["FleetFile", "read", "to_yaml", "value_places", "write"]
 
-_LAYER = ("description", "model", "values", "extend", "generated", "probed", "orphans", "encrypted")
+_LAYER = ("description", "model", "values", "extend", "generated", "probed", "orphans", "secret_orphans", "encrypted")
 _COMPONENTS = ("dictionaries", "packages", "patches")
 _KEYS = {
     "models": ("description", "parents", "succeeds", "release", *_COMPONENTS, "secrets", "not_secrets"),
@@ -111,7 +111,7 @@ class _Reader:
         self.fields: dict[str, Callable[[Any, Trail], Any]] = {
             **dict.fromkeys(("description", "model", "succeeds", "release", "selector"), self.text),
             **dict.fromkeys(("parents", "variants", "members", "locked", "frozen"), self.texts),
-            **dict.fromkeys(("packages", "secrets", "not_secrets"), self.texts),
+            **dict.fromkeys(("packages", "secrets", "not_secrets", "secret_orphans"), self.texts),
             **dict.fromkeys(("values", "generated", "probed", "orphans"), self.values),
             **dict.fromkeys(("dictionaries", "patches"), self.uploads),
             **dict.fromkeys(("id", "priority"), self.integer),
@@ -212,7 +212,7 @@ class _Reader:
         return {key: self.text(item, (*trail, key)) for key, item in self.mapping(node, trail).items()}
 
     def values(self, node: Any, trail: Trail) -> dict[str, Any]:
-        keep_types = trail[-1] == "orphans"  # No variable is there to convert them.
+        keep_types = trail[-1] in ("orphans", "probed")  # They are stored as they are.
         return {
             name: item if type(item) is str and item.isascii() else self.value(item, (*trail, name), keep_types)
             for name, item in self.mapping(node, trail).items()

@@ -1,14 +1,12 @@
 """The whole fleet, at one revision, as a fleet file that `apply` reads back."""
 
 import base64
-from typing import Any
 
 from galerne.bus.messages import ModelFile
 from galerne.documents.operations import Dump
-from galerne.engine.definitions import Group, Model
-from galerne.engine.fleet import Fleet
-from galerne.engine.layers import KINDS, Layer
-from galerne.services.configuration.layer_documents import layer_document
+from galerne.engine.definitions import Model
+from galerne.engine.layers import KINDS
+from galerne.services.configuration.layer_documents import fleet_document
 from galerne.usecases.caller import Caller
 
 
@@ -23,20 +21,6 @@ def dump(caller: Caller, at: str | None = None, reveal: bool = False) -> Dump:
     if reveal:
         held = {layer: [name for name in layer.entries | layer.probed if name in fleet.secrets] for layer in layers}
         caller.reveal(fleet, [layer for layer in layers if held[layer]], {n for names in held.values() for n in names})
-    concealed, seal = () if reveal else fleet.secrets, caller.parts.vault.seal
-    sections: dict[str, dict[str, Any]] = {}
-    for layer in layers:
-        program = fleet.program(layer) if _holds_values(layer) else None
-        document = layer_document(layer, program, concealed, lambda value, _: seal(value))
-        if document or not _made_with_its_model(fleet, layer):
-            sections.setdefault(f"{layer.kind}s", {})[layer.name] = document
-    return {"revision": fleet.revision, "fleet": sections, "files": files}
-
-
-def _holds_values(layer: Layer) -> bool:
-    definition = layer.definition
-    return not (isinstance(definition, Model) or (isinstance(definition, Group) and definition.model is None))
-
-
-def _made_with_its_model(fleet: Fleet, layer: Layer) -> bool:
-    return layer.kind == "variant" and layer.name in fleet.hierarchy.models
+    seal = caller.parts.vault.seal
+    document = fleet_document(fleet, None if reveal else lambda value, _: seal(value))
+    return {"revision": fleet.revision, "fleet": document, "files": files}

@@ -2,6 +2,7 @@
 
 import base64
 import binascii
+import dataclasses
 import hashlib
 import math
 from collections.abc import Mapping, Sequence
@@ -18,11 +19,12 @@ from galerne.engine.definitions import Definition, File, Group, Kind, Model, Ser
 from galerne.engine.layers import KINDS, Entry, Item, Layer, check_name, split
 from galerne.engine.limits import MAX_DICTIONARY_BYTES, MAX_INTEGER, MAX_VALUE_BYTES
 from galerne.engine.operations import Define, Extension, Upload
+from galerne.engine.program import Program
 from galerne.engine.types import WrongTypeError, convert
 from galerne.engine.values import MASK, Value, frozen, listed
 from galerne.errors import ConflictError, InvalidError, some
 
-_VALUES = {"values", "extend", "orphans", "encrypted", "prune"}
+_VALUES = {"values", "extend", "orphans", "secret_orphans", "encrypted", "prune"}
 _FIELDS: dict[Kind, set[str]] = {
     "model": {*Model.__struct_fields__, "add_dictionaries"},
     "variant": {*Variant.__struct_fields__, *_VALUES, "locked"},
@@ -51,15 +53,31 @@ def run_definitions(work: Workspace, operations: Sequence[Define]) -> None:
             if layer.kind == "server":
                 check_server(work, layer)
         work.raise_faults()
-    valued = [(operation, work.find(layer.key)) for operation, layer in placed if _has_values(operation)]
+    _keep_secret(work, operations)
+    valued = [(operation, work.find(layer.key)) for operation, layer in placed if _has_values(operation, layer)]
     for operation, layer in sorted(valued, key=lambda pair: _depth(work, pair[1])):
         with work.collecting(layer.key):
             _fill(work, operation, work.find(layer.key))
 
 
-def _has_values(operation: Define) -> bool:
+def _keep_secret(work: Workspace, operations: Sequence[Define]) -> None:
+    """Only its past makes such a name secret, and a server that is filled from a dump has no past."""
+    secrets = work.settled.secrets
+    named = {name: each.target for each in operations for name in each.secret_orphans or () if name not in secrets}
+    for name, target in named.items():
+        if name in secrets.public or secrets is work.base.secrets:  # Secrets change only along with the models.
+            work.refuse(target, name[:200], "it is not secret here; add it to a model's secrets")
+    if named:
+        work.raise_faults()
+        shared = dataclasses.replace(
+            work.flush().shared, secrets=dataclasses.replace(secrets, names=secrets.names.union(named))
+        )
+        work.settled = dataclasses.replace(work.settled, shared=shared)
+
+
+def _has_values(operation: Define, layer: Layer) -> bool:
     sections = (getattr(operation, name) for name in (*_SECTIONS, "encrypted", "locked", "frozen"))
-    return operation.prune or any(sections)
+    return (operation.prune and layer.holds_values) or any(sections)
 
 
 def _depth(work: Workspace, layer: Layer) -> tuple[int, int]:
@@ -148,6 +166,7 @@ def _fill(work: Workspace, operation: Define, layer: Layer) -> None:
     program = work.program(layer)
     sections = _sections(work, operation, layer)
     entries = assigned(work, layer, converted(work, layer, sections["values"]), afresh=operation.prune)
+    entries = {name: entry for name, entry in entries.items() if not _idle_column(layer, program, name, entries)}
     for name, raw in sections["orphans"].items():
         if name not in sections["extend"] and raw != MASK:
             entries[name] = Entry(_as_it_is(work, layer, name, raw), work.revision)
@@ -160,7 +179,9 @@ def _fill(work: Workspace, operation: Define, layer: Layer) -> None:
         else:
             entries |= extended(work, layer, name, extension.add, extension.remove, None, anew=True)
     for name, raw in sections["generated"].items():
-        if (rule := program.rules.get(name)) and rule.unsettable and not rule.generated:
+        if name in sections["orphans"] and (orphan := entries.get(name)):
+            entries[name] = replace(orphan, generated=True)
+        elif (rule := program.rules.get(name)) and rule.unsettable and not rule.generated:
             work.refuse(layer.key, name, "the dictionary decides it, and does not generate it")
         elif raw != MASK:
             entries[name] = Entry(_typed_if_known(work, layer, name, raw), work.revision, generated=True)
@@ -171,10 +192,19 @@ def _fill(work: Workspace, operation: Define, layer: Layer) -> None:
     layer = _flag(work, layer, "locked", operation.locked, operation.prune)
     layer = _flag(work, layer, "frozen", operation.frozen, False)
     probed = sections["probed"].items()
-    work.store(layer, {n: Entry(_typed_if_known(work, layer, n, raw), work.revision) for n, raw in probed}, "probed")
+    work.store(layer, {n: Entry(_as_it_is(work, layer, n, raw), work.revision) for n, raw in probed}, "probed")
     if layer.kind != "server" and work.base.with_uid(layer.uid):
         altered = {program.table(name)[0] for name in entries if earlier.get(name) is not layer.entries.get(name)}
         work.intents.setdefault(layer.key, set()).update(altered)
+
+
+def _idle_column(layer: Layer, program: Program, name: str, entries: Entries) -> bool:
+    """A column that a later dictionary added is null already, so long as the rows stay."""
+    master = program.table(name)[0]
+    if master == name or name in layer.entries:
+        return False
+    column, rows, held = entries[name], entries.get(master), layer.entries.get(master)
+    return bool(column and rows and held and rows.value == held.value and set(listed(column.value)) <= {None})
 
 
 def _sections(work: Workspace, operation: Define, layer: Layer) -> dict[str, dict[str, Any]]:

@@ -6,16 +6,34 @@ from typing import Any
 import msgspec
 
 from galerne.engine.cells import typed
-from galerne.engine.definitions import Group, Model, Variant
-from galerne.engine.layers import Entry, Layer
+from galerne.engine.definitions import Variant
+from galerne.engine.fleet import Fleet
+from galerne.engine.layers import KINDS, Entry, Layer
 from galerne.engine.program import Program
-from galerne.engine.values import Scalar, each_leaf, listed, plain
+from galerne.engine.schema import Variable
+from galerne.engine.values import Scalar, Value, each_leaf, listed, plain
 
 Conceal = Callable[[Scalar, Entry], Scalar]
 
 
+def fleet_document(fleet: Fleet, conceal: Conceal | None) -> dict[str, dict[str, Any]]:
+    """With no `conceal`, secrets are in plain text. A model's files are `{name, digest}`."""
+    concealed = fleet.secrets if conceal else ()
+    undeclared = fleet.secrets.names.difference(*(program.names for program in fleet.shared.programs.values()))
+    sections: dict[str, dict[str, Any]] = {}
+    for layer in (layer for kind in KINDS for layer in fleet.all(kind)):
+        program = fleet.program(layer) if layer.holds_values else None
+        document = layer_document(layer, program, concealed, conceal or (lambda value, _: value))
+        if undeclared and (names := undeclared.intersection(layer.entries | layer.probed)):
+            document["secret_orphans"] = sorted(names)
+        made_with_its_model = layer.kind == "variant" and layer.name in fleet.hierarchy.models
+        if document or not made_with_its_model:
+            sections.setdefault(f"{layer.kind}s", {})[layer.name] = document
+    return sections
+
+
 def layer_document(layer: Layer, program: Program | None, secrets: Container[str], conceal: Conceal) -> dict[str, Any]:
-    """Secrets go under `encrypted`, as `conceal` gives them. With a `program`, what `set` would refuse is an orphan."""
+    """Secrets go under `encrypted`, as `conceal` gives them. With a `program`, what it would alter is an orphan."""
     definition = layer.definition
     document: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(definition))
     for field in ("type", "name", "digest"):
@@ -23,7 +41,7 @@ def layer_document(layer: Layer, program: Program | None, secrets: Container[str
     if isinstance(definition, Variant) and definition.model == definition.name:
         document.pop("parents", None)
         del document["model"]
-    if isinstance(definition, Model) or (isinstance(definition, Group) and definition.model is None):
+    if not layer.holds_values:
         return document
 
     def put(section: str, name: str, entry: Entry) -> None:
@@ -42,13 +60,13 @@ def layer_document(layer: Layer, program: Program | None, secrets: Container[str
         holder.setdefault(section, {})[name] = content
 
     for name, entry in sorted((_with_whole_tables(layer, program) if program else layer.entries).items()):
-        orphan = program is not None and not _settable(layer, program, name, entry)
-        if entry.add is not None and orphan:
-            document.setdefault("orphans", {})[name] = None
+        orphan = program is not None and not _fits(layer, program, name, entry)
         if entry.add is not None:
             put("extend", name, entry)
         else:
-            put("generated" if entry.generated else "orphans" if orphan else "values", name, entry)
+            put("orphans" if orphan else "generated" if entry.generated else "values", name, entry)
+        if orphan and (entry.add is not None or entry.generated):  # It is named in both sections, and null in one.
+            document.setdefault("generated" if entry.generated else "orphans", {})[name] = None
         for flag in ("locked", "frozen"):
             if getattr(entry, flag):
                 document.setdefault(flag, []).append(name)
@@ -67,17 +85,23 @@ def _with_whole_tables(layer: Layer, program: Program) -> dict[str, Entry]:
     return entries
 
 
-def _settable(layer: Layer, program: Program, name: str, entry: Entry) -> bool:
+def _fits(layer: Layer, program: Program, name: str, entry: Entry) -> bool:
+    """Whether the model would accept it, and store it as it is. The model may have changed since it was written."""
     rule = program.rules.get(name)
-    if rule is None or rule.unsettable:
+    if rule is None or (rule.unsettable and not (entry.generated and rule.generated)):
         return False
     variable = rule.variable
     if entry.add is not None:
         items = tuple(item.value for item in (*entry.add, *entry.remove))
-        return variable.multi and not (variable.master or variable.slaves or typed(variable, items, "stored").fault)
-    if variable.master:
+        return variable.multi and not (variable.master or variable.slaves) and _is_typed(variable, items)
+    if variable.master and not entry.generated:
         master = layer.entries.get(variable.master)
         whole = master is not None and len(listed(master.value)) == len(listed(entry.value))
-        if not (whole and master and _settable(layer, program, variable.master, master)):
+        if not (whole and master and not master.generated and _fits(layer, program, variable.master, master)):
             return False
-    return typed(variable, entry.value, "stored").fault is None
+    return _is_typed(variable, entry.value)
+
+
+def _is_typed(variable: Variable, value: Value) -> bool:
+    cell = typed(variable, value, "stored")
+    return cell.fault is None and (cell.value is value or repr(cell.value) == repr(value))  # 1 is neither 1.0 nor true.
