@@ -80,9 +80,9 @@ def import_(
             rows = _read_sheet(path, sheet, listed(skip_column), ("name",))
             send = partial(connect().import_sheet, rows, kind=chosen, unfreeze=unfreeze)
         else:
-            table = mapping and _read_sheet(mapping, sheet, listed(skip_column), ("name", "file", "id"))
+            table = _read_sheet(mapping, sheet, listed(skip_column), ("name", "file", "id")) if mapping else None
             files = _read_eol(path, chosen, name, _defaults(chosen, model, variant), table)
-            flags = {"keep_equal": keep_equal, "inherit": inherit, "unfreeze": unfreeze}
+            flags: dict[str, Any] = {"keep_equal": keep_equal, "inherit": inherit, "unfreeze": unfreeze}
             send = partial(connect().import_eol, files, kind=chosen, **flags)
     counts = cast("dict[str, int]", cast("Imported", write.run(send))["counts"])
     if not write.as_json:

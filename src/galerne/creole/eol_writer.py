@@ -1,7 +1,7 @@
 """Writes `config.eol`: what the layers store, so that the machine's own defaults and calculations stay live."""
 
 from collections.abc import Collection
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import orjson
 
@@ -67,7 +67,7 @@ def _json(value: object) -> str:
     return orjson.dumps(value).decode()
 
 
-def _column(resolution: Resolution, slave: str, master: str) -> tuple[Value, ...]:
+def _column(resolution: Resolution, slave: str, master: str) -> tuple[Any, ...]:
     cells, parts = held_cells(resolution, slave, held_rows(resolution, master)), resolution.cell(slave).parts
     if parts is None:
         return cells

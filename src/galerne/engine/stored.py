@@ -1,11 +1,13 @@
 """What the layers hold for a variable, even while a condition keeps that from applying."""
 
+from typing import Any
+
 from galerne.engine.cells import typed
 from galerne.engine.layers import Entry
 from galerne.engine.program import Rule
 from galerne.engine.resolution import Resolution
 from galerne.engine.tables import aligned
-from galerne.engine.values import Value, listed
+from galerne.engine.values import listed
 
 
 def held_value(resolution: Resolution, rule: Rule) -> Entry | None:
@@ -22,7 +24,7 @@ def held_value(resolution: Resolution, rule: Rule) -> Entry | None:
     return Entry(typed(rule.variable, value, "stored").value, entries[0].revision, generated=entries[0].generated)
 
 
-def held_rows(resolution: Resolution, master: str) -> tuple[Value, ...]:
+def held_rows(resolution: Resolution, master: str) -> tuple[Any, ...]:
     """A table's rows; for a disabled table, those that it would have."""
     if master in resolution.values:
         return listed(resolution.values[master])
@@ -30,7 +32,7 @@ def held_rows(resolution: Resolution, master: str) -> tuple[Value, ...]:
     return listed((held_value(resolution, rule) or resolution.computed(rule, resolution.values)).value)
 
 
-def held_cells(resolution: Resolution, slave: str, rows: tuple[Value, ...]) -> tuple[Value, ...]:
+def held_cells(resolution: Resolution, slave: str, rows: tuple[Any, ...]) -> tuple[Any, ...]:
     """A slave's stored cells beside these rows; null where the dictionary gives the cell."""
     rules = resolution.program.rules
     master = rules[slave].variable.master or slave

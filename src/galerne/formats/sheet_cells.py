@@ -9,8 +9,14 @@ from galerne.engine.schema import Variable
 from galerne.engine.types import WrongTypeError, convert
 from galerne.engine.values import MASK, Value
 
-_FREE_TEXT = ("string", "password", "netbios")
-_MAY_HOLD_A_COMMA = (*_FREE_TEXT, "web_address", "float")
+_SEPARATORS = {
+    "string": "[,;]",
+    "netbios": "[,;]",
+    "number": "[,;]",
+    "float": r";|,\s",
+    "web_address": r"[,;\s]+(?=http)",
+}
+"""What may stand for `|` in a list. The other types hold no comma, semicolon or space, so any of them will do."""
 _BOOLEANS = {"vrai": "true", "faux": "false"}
 _is_plain_item = re.compile(r"[^\s\[|,;](?:[^\r\n|,;]*[^\s|,;])?").fullmatch
 _grouped_digits = re.compile(r"[+-]?[0-9]{1,3}(?:\s[0-9]{3})+(?:[.,][0-9]+)?").fullmatch
@@ -49,12 +55,10 @@ def _items(variable: Variable, text: str) -> list[Any]:
             raise WrongTypeError('a cell that starts with [ is a JSON list, such as ["a", "b"]') from None
     if re.search(r"[|\n]", text):
         pieces = re.split(r"[|\n]", text)
-    elif variable.type not in _MAY_HOLD_A_COMMA or (variable.choices and text not in variable.choices):
-        pieces = re.split(r"[,;]" if variable.type in ("number", *_FREE_TEXT) else r"\s*[,;]\s*|\s+", text)
-    elif variable.type != "password" and re.search(r"[,;]", text):
-        raise WrongTypeError('this could be one item or several: separate items with |, or write ["one, item"]')
-    else:
+    elif variable.type == "password" or text in (variable.choices or ()):
         pieces = [text]
+    else:
+        pieces = re.split(_SEPARATORS.get(variable.type, r"\s*[,;]\s*|\s+"), text)
     spelt = [_spelt(variable, piece.strip()) for piece in pieces]
     return [piece or None for piece in spelt] if variable.master else [piece for piece in spelt if piece]
 

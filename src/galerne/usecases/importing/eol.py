@@ -213,7 +213,7 @@ class _FileImport:
             elif rule.random or cell.awaits:
                 self._warn(_CHANGES_THE_MACHINE, name, "not pinned: only the machine knows its value")
             elif cell.fault or (is_empty(cell.value) and is_mandatory(rule, alone.values)):
-                continue  # No machine runs with that, so the file is a partial one.
+                self._warn(_CHANGES_THE_MACHINE, name, "not pinned: it needs a value, and the file gives none")
             else:
                 pins[name] = self._whole(name, alone)
         return pins

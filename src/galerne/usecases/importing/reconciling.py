@@ -57,7 +57,9 @@ class Reconciler:
         return units
 
     def reach(self, wanted: Mapping[str, Wanted], policy: Policy) -> None:
-        pending = sorted(wanted, key=lambda unit: max(self.program.rank[name] for name in (unit, *wanted[unit])))
+        pending = units = sorted(
+            wanted, key=lambda unit: max(self.program.rank[name] for name in (unit, *wanted[unit]))
+        )
         while wrong := [unit for unit in pending if self._needs_an_edit(unit, wanted[unit], policy)]:
             shaken: set[str] = set()
             for unit in wrong:
@@ -66,8 +68,8 @@ class Reconciler:
                     self._edit(unit, wanted[unit], policy)
                 shaken |= self.program.followers(columns)
             self.now = self._resolve()
-            pending = [unit for unit in pending if unit in shaken and unit not in self.stored]
-            pending = [unit for unit in pending if unit not in self.locked]
+            stirred = {self.program.table(name)[0] for name in shaken}.difference(self.stored, self.locked)
+            pending = [unit for unit in units if unit in stirred]
 
     def owns(self, unit: str) -> bool:
         return unit in self._entries

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from functools import partial
+from typing import Any
 
 from galerne.documents.files import Imported, LayerKind, Row, Sheet
 from galerne.engine.fleet import Fleet
@@ -124,18 +125,20 @@ class _RowImport:
     def _table(self, master: str, given: dict[str, Value], before: Resolution) -> dict[str, Value]:
         """A sheet shows a table's cells side by side. Those that only show a default or a calculation stay so."""
         old_rows = listed(before.values[master])
-        rows, table = listed(given.get(master, old_rows)), {}
+        rows = listed(given.get(master, old_rows))
+        keys = _renamed(old_rows, rows)
+        table: dict[str, Any] = {}
         for name in self.program.rules[master].variable.slaves:
             if name not in before.values or self.program.rules[name].unsettable:
                 continue
             held = held_cells(before, name, old_rows)
             if name in given and len(cells := listed(given[name])) == len(rows):
-                shown, stored = (aligned(old_rows, each, rows) for each in (listed(before.values[name]), held))
+                shown, stored = (aligned(keys, each, rows) for each in (listed(before.values[name]), held))
                 table[name] = tuple(s if c == was else c for c, was, s in zip(cells, shown, stored, strict=True))
-            elif name not in given and name in self.texts and len(rows) == len(old_rows):
-                # A mask shows no order, so its secrets follow their rows when those are only moved.
-                moved = self.texts[name] == MASK and set(rows) == set(old_rows)
-                table[name] = aligned(old_rows, held, rows) if moved else held
+            elif name not in given:
+                # Cells that are in view pair up as they stand; an empty or masked column follows its rows.
+                in_view = self.texts.get(name, MASK) != MASK and len(rows) == len(old_rows)
+                table[name] = held if in_view else aligned(keys, held, rows)
         return table
 
     def _check(self, reconciler: Reconciler, edited: dict[str, Value], settable: dict[str, Value]) -> None:
@@ -155,3 +158,11 @@ class _RowImport:
 
     def _refuse(self, name: str, message: str) -> None:
         self.importer.faults.append(Fault(message, self.locate(name), name))
+
+
+def _renamed(old: tuple[Value, ...], new: tuple[Value, ...]) -> tuple[Value, ...]:
+    """The old rows, with the new name of each one that was retyped in place."""
+    if len(old) != len(new):
+        return old
+    gone, come = set(old) - set(new), set(new) - set(old)
+    return tuple(now if was in gone and now in come else was for was, now in zip(old, new, strict=True))
