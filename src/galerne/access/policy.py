@@ -67,6 +67,22 @@ class Rights:
     def edits(self, layer: Layer) -> bool:
         return holds(self.principal, "maintainer") if layer.kind == "model" else self.covers(layer, "editor")
 
+    def creates(self, kind: str) -> bool:
+        """Whether some new thing of this kind could be in the principal's scope."""
+        if kind == "model":
+            return holds(self.principal, "maintainer")
+        return any(
+            kind == "server" or not grant.scoped or (kind == "variant" and grant.variant is not None)
+            for grant in _grants(self.principal, "editor", False)
+        )
+
+    def redefines(self, layer: Layer) -> bool:
+        """The variant at the top of a scope may be given values, but no other name or place."""
+        if layer.kind != "variant" or holds(self.principal, "editor"):
+            return self.edits(layer)
+        ancestors = self._fleet.hierarchy.lineage(layer.name)[1:]
+        return any(grant.variant in ancestors for grant in _grants(self.principal, "editor", False))
+
     def reveals(self, layer: Layer) -> bool:
         return layer.uid == self.principal.machine or self.covers(layer, "viewer", reveal=True)
 
@@ -234,7 +250,7 @@ class Gate:
         old, new = write
         if old is None or (new and _place(old) == _place(new)):
             return
-        if old.kind == "variant" and not self._covered_from_above(plan.before, old):
+        if old.kind == "variant" and not rights.redefines(old):
             raise ForbiddenError(f"{old.key} is the top of your scope: you may change its values, not its place")
         if new is None:
             return
@@ -242,10 +258,6 @@ class Gate:
         for lost in filter(None, map(plan.before.get, set(had[1:]) - set(has[1:]))):
             if any(entry.locked for entry in lost.entries.values()) and not rights.edits(lost):
                 raise ForbiddenError(f"{new.key} would escape the locks of {lost.key}; nothing was written")
-
-    def _covered_from_above(self, fleet: Fleet, variant: Layer) -> bool:
-        ancestors = fleet.hierarchy.lineage(variant.name)[1:]
-        return any(grant.variant in ancestors for grant in _grants(self._principal, "editor", False))
 
 
 def _grants(principal: Principal, role: Role, reveal: bool) -> list[Grant]:
