@@ -15,7 +15,7 @@ from galerne.formats.sheet_columns import column_letters
 
 _MOST_COLUMNS = 16_384
 _LONGEST_TEXT = 32_767
-_MOST_DIGITS = 10**15
+_MOST_DIGITS = 15
 _UNWRITABLE = re.compile("[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 _SCHEMAS = "http://schemas.openxmlformats.org"
 _MAIN = f"{_SCHEMAS}/spreadsheetml/2006/main"
@@ -86,9 +86,9 @@ def _check_lengths(headings: Sequence[str], row: Sequence[Scalar]) -> None:
 
 
 def _cell(reference: str, cell: Scalar) -> str:
-    if type(cell) is int and abs(cell) < _MOST_DIGITS:  # A spreadsheet rounds whatever has more digits.
-        return f'<c r="{reference}"><v>{cell}</v></c>'
     text = str(cell)
+    if type(cell) in (int, float) and len(text) <= _MOST_DIGITS:  # A spreadsheet rounds whatever has more.
+        return f'<c r="{reference}"><v>{text}</v></c>'
     exact = text[0] in "=+-@'" or text != text.strip() or "\r" in text
     return _text(reference, text, 2 if exact else 1)
 

@@ -5,6 +5,7 @@ import zipfile
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from textwrap import indent
+from typing import Any
 
 import orjson
 
@@ -128,7 +129,7 @@ def _sheet(
         values, cells = fleet.resolve(layer).values, _identity(layer, tags)
         for name in columns:
             value = values.get(name)
-            cell = value if type(value) is int else cell_text(value)
+            cell: Any = value if type(value) in (int, float) else cell_text(value)
             cells.append(MASK if name in withheld and cell != "" else cell)
         return cells
 
