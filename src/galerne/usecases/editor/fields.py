@@ -13,7 +13,7 @@ from galerne.engine.tables import aligned
 from galerne.engine.values import each_leaf, frozen, listed
 from galerne.services.configuration.drafts import Edit
 from galerne.usecases.editor.preview import ROW_PREFIX, Preview, handle
-from galerne.usecases.sources import SourceBook, stored_value
+from galerne.usecases.sources import stored_value
 
 _UNEDITED = Edit()
 _READ_ONLY = ("decided", "held", "frozen", "locked")
@@ -40,7 +40,7 @@ class Fields:
     def __init__(self, preview: Preview, problems: dict[str, list[editor.FieldProblem]]) -> None:
         self._preview, self._problems = preview, problems
         self._resolution, self._secrets = preview.resolution, preview.fleet.secrets
-        self._book = SourceBook(preview.caller.configuration.history, preview.resolution.layers)
+        self._book = preview.caller.sources(preview.resolution.layers)
 
     def field(self, name: str) -> editor.Field:
         preview = self._preview

@@ -12,7 +12,7 @@ from galerne.services.configuration.drafts import Edit
 from galerne.usecases import drafts
 from galerne.usecases.caller import Caller
 from galerne.usecases.plans import Paging
-from galerne.usecases.sources import SourceBook, fault_document, stored_value
+from galerne.usecases.sources import fault_document, stored_value
 
 
 def review(caller: Caller, draft_id: str) -> editor.Review:
@@ -44,7 +44,7 @@ def resolve(caller: Caller, draft_id: str, revision: int, yielded: Collection[st
 
 def _conflicts(caller: Caller, draft_id: str, error: ConflictError) -> Iterator[editor.Conflict]:
     mine = drafts.read(caller, draft_id)["edits"]
-    book = SourceBook(caller.configuration.history)
+    book = caller.sources()
     for fault in error.faults:
         layer = caller.fleet.get(fault.place)
         if layer and fault.variable and caller.rights.sees(layer):

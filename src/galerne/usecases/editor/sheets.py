@@ -22,7 +22,6 @@ from galerne.usecases.caller import Caller
 from galerne.usecases.editor.fields import Fields, as_text, problems_of
 from galerne.usecases.editor.preview import Preview
 from galerne.usecases.explaining import Explainer
-from galerne.usecases.sources import SourceBook
 from galerne.usecases.surveys import overriding
 
 MODES: tuple[Mode, ...] = get_args(Mode)
@@ -128,7 +127,7 @@ def sheet(preview: Preview, view: View, known: Mapping[str, str], staying: Colle
 
 
 def explain(preview: Preview, variable: str) -> documents.Explanation:
-    return Explainer(preview.fleet, preview.layer, SourceBook(preview.caller.configuration.history)).explain(variable)
+    return Explainer(preview.fleet, preview.layer, preview.caller.sources()).explain(variable)
 
 
 def reveal(preview: Preview, variable: str) -> dict[str, Any]:
