@@ -8,7 +8,19 @@ import typer
 from galerne.cli import completion, plans, sources
 from galerne.cli.failures import usage
 from galerne.cli.flow import Write, writes
-from galerne.cli.options import At, Full, Json, Select, Servers, aim, listed, selectors, target_of, thing_of
+from galerne.cli.options import (
+    At,
+    Full,
+    Json,
+    Select,
+    Servers,
+    Variables,
+    aim,
+    selectors,
+    target_of,
+    thing_of,
+    variable_names,
+)
 from galerne.cli.output import Part, Span, named, print_json, progress, say, say_all, table, tell, when
 from galerne.cli.session import connect
 from galerne.cli.showing import is_revision
@@ -45,7 +57,7 @@ def log(
 ) -> None:
     """List the revisions."""
     client, target = connect(), target and target_of(target)
-    criteria = {"variable": variable, "author": author, "since": since, "until": until}
+    criteria: dict[str, Any] = {"variable": variable, "author": author, "since": since, "until": until}
     found = _pages(lambda **page: client.log(target, **criteria, **page), "revisions", limit)
     if not found["revisions"]:
         _doubt(client, variable)
@@ -79,7 +91,7 @@ def journal(
 ) -> None:
     """Search who did what, when and why; or add a note."""
     server, target = server and server.removeprefix("server/"), target and target_of(target)
-    criteria = {"variable": variable, "author": author, "since": since, "until": until, "kind": kind}
+    criteria: dict[str, Any] = {"variable": variable, "author": author, "since": since, "until": until, "kind": kind}
     if note is not None:
         if text or any(criteria.values()):
             raise usage("--note takes its text in quotes, and only --server and --target beside it")
@@ -145,12 +157,7 @@ def diff(
 def revert(
     revision: Rev,
     write: Write,
-    variables: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--variables", "--variable", metavar="A,B", help="Only these.", autocompletion=completion.variables
-        ),
-    ] = None,
+    variables: Variables = None,
     select: Select = None,
     servers: Servers = None,
     skip_conflicts: Annotated[
@@ -158,10 +165,8 @@ def revert(
     ] = False,
 ) -> None:
     """Undo a revision, with a new one."""
-    if variables and not listed(variables):
-        raise usage("--variables names no variable")
     number = _number(revision)
-    scope = {"variables": listed(variables) or None, **aim(select, servers), "skip_conflicts": skip_conflicts}
+    scope = {"variables": variable_names(variables) or None, **aim(select, servers), "skip_conflicts": skip_conflicts}
     write.change([{"op": "revert", "revision": number, **scope}])
 
 

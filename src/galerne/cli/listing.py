@@ -7,7 +7,7 @@ import typer
 
 from galerne.cli import completion, sources
 from galerne.cli.options import Json, Select, Servers, listed, name_of, selectors
-from galerne.cli.output import Node, Span, counted, print_json, say, say_all, shown, table, tell, tree
+from galerne.cli.output import Line, Node, Span, counted, print_json, say, say_all, shown, table, tell, tree
 from galerne.cli.session import connect
 from galerne.errors import did_you_mean
 
@@ -34,12 +34,12 @@ def servers(
     elif names:
         say_all([each["name"]] for each in found["servers"])
     else:
-        rows = []
+        rows: list[Line] = []
         for each in found["servers"]:
             values = each.get("values", {})
             details = [shown(values[name]) if name in values else "-" for name in variables]
             details = details or [",".join(each["variants"]) or "-", tags_text(each["tags"])]
-            rows.append((each["name"], each["model"], sources.status(each["status"]), *details))
+            rows.append([each["name"], each["model"], sources.status(each["status"]), *details])
         table(("name", "model", "status", *(variables or ("variants", "tags"))), rows)
         tell(f"{counted(found['total'], 'server')}.")
     if select and not found["total"]:
@@ -100,7 +100,8 @@ def groups(as_json: Json = False) -> None:
     rows = [
         (
             each["name"],
-            " + ".join(filter(None, (each["selector"], each["members"] and f"{len(each['members']):,} listed"))) or "-",
+            " + ".join(filter(None, (each["selector"], f"{len(each['members']):,} listed" if each["members"] else "")))
+            or "-",
             f"{each['servers']:,}",
             each["model"] or "-",
             "-" if each["priority"] is None else str(each["priority"]),

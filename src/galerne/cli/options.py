@@ -43,6 +43,10 @@ Servers = Annotated[
         autocompletion=completion.names("server"),
     ),
 ]
+Variables = Annotated[
+    list[str] | None,
+    typer.Option("--variables", "--variable", metavar="A,B", help="Only these.", autocompletion=completion.variables),
+]
 SkipMissing = Annotated[bool, typer.Option("--skip-missing", help="Pass over selected servers that lack a variable.")]
 BaseRevision = Annotated[
     int | None,
@@ -106,6 +110,13 @@ def listed(options: list[str] | None, kind: str | None = None) -> list[str]:
     """`--show a,b --show c` → a, b, c. Names of one `kind` may be written with it."""
     names = [name.strip() for option in options or () for name in option.split(",") if name.strip()]
     return [name_of(name, kind) for name in names] if kind else names
+
+
+def variable_names(variables: list[str] | None) -> list[str]:
+    """What --variables names. An empty list is refused: it must not come to mean them all."""
+    if variables and not listed(variables):
+        raise usage("--variables names no variable")
+    return listed(variables)
 
 
 def server_names(servers: list[str] | None) -> list[str]:

@@ -8,7 +8,7 @@ import typer
 from galerne.cli import completion, sources
 from galerne.cli.failures import usage
 from galerne.cli.flow import Write, writes
-from galerne.cli.options import Full, Json, Select, Servers, listed, name_of, selectors
+from galerne.cli.options import Full, Json, Select, Servers, Variables, name_of, selectors, variable_names
 from galerne.cli.output import Span, counted, fields, named, print_json, progress, say, shown, table, tell, when
 from galerne.cli.plans import limit
 from galerne.cli.session import connect
@@ -83,12 +83,7 @@ def drift(
     write: Write,
     select: Select = None,
     servers: Servers = None,
-    variables: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--variables", "--variable", metavar="A,B", help="Only these.", autocompletion=completion.variables
-        ),
-    ] = None,
+    variables: Variables = None,
     adopt: Annotated[bool, typer.Option("--adopt", help="Store what the machines reported as their values.")] = False,
 ) -> None:
     """List where machines differ from their configuration, or adopt that."""
@@ -98,9 +93,9 @@ def drift(
         raise usage("--adopt needs a server, --select or --servers; for the whole fleet, write --select all")
     chosen = selectors(select, [f"{name_of(target, 'server')},"] if target else servers)
     if adopt:
-        write.run(partial(connect().adopt_drift, chosen, variables=listed(variables)))
+        write.run(partial(connect().adopt_drift, chosen, variables=variable_names(variables)))
         return None
-    found = connect().drift(chosen, variables=listed(variables))
+    found = connect().drift(chosen, variables=variable_names(variables))
     if write.as_json:
         return print_json(found)
     rows = [
@@ -140,7 +135,10 @@ def tidy(
         table(("variable", "proposal", "now set on"), rows, cut=not write.full, empty="Nothing to tidy.")
         if not rows:
             return
-        say() if planning else tell("Nothing was written. --dry-run shows the plan, and --apply writes it.")
+        if planning:
+            say()
+        else:
+            tell("Nothing was written. --dry-run shows the plan, and --apply writes it.")
     if planning:
         write.titled("Tidy").change(found["operations"], base_revision=found["revision"])
     elif write.as_json:

@@ -56,7 +56,7 @@ class Export:
                 count += len(whole)
                 yield from whole
         if count != self.servers or rest:
-            raise UnreachableError(f"The export was cut short: {count:,} servers came, out of {self.servers:,}")
+            raise UnreachableError(f"The export was cut short: it holds {count:,} of its {self.servers:,} servers")
 
 
 class ValueMethods(Connection):
