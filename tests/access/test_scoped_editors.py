@@ -231,3 +231,14 @@ def test_grants_follow_renames_and_end_with_their_variant(fleet):
     assert ana.read("/me")["grants"] == ["editor@variant/orient", "viewer@name=rival-2,model=core"]
     assert [each["name"] for each in ana.read("/servers")["servers"]] == ["east-1", "east-2", "rival-2"]
     assert "a grant of ana" in journal(fleet, kind="account")[0]["message"]
+
+
+def test_an_import_confirms_no_secret_of_a_server_that_is_only_seen(fleet):
+    ana = fleet.user("ana", "viewer", BY_VARIANT)
+
+    def importing(server, guess):
+        header, row = {"number": 1, "cells": ["name", "db_password"]}, {"number": 2, "cells": [server, guess]}
+        return ana.post("/imports/sheet", json={"sheet": {"source": "a.csv", "header": header, "rows": [row]}})
+
+    assert refused(importing("rival-2", "rival's own"), 403) == refused(importing("rival-2", "a guess"), 403)
+    assert ok(importing("east-1", "a new one"))["revision"]

@@ -139,7 +139,11 @@ class Importer:
         fleet, identity = self.before, subject.identity
         holder = fleet.by_id.get(identity["id"]) if subject.by_id and "id" in identity else None
         key = fleet.by_lower_key.get(f"{self._kind}/{holder or identity.get('name', '')}".lower())
-        return self._caller.find(key) if key else None
+        if key is None:
+            return None
+        layer = self._caller.find(key)
+        self._caller.rights.require_edit(layer)  # Even to change nothing: success would confirm a guessed secret.
+        return layer
 
     def _fields(self, subject: Subject) -> dict[str, Any]:
         fields: dict[str, Any] = {field: value for field, value in subject.identity.items() if field != "name"}
