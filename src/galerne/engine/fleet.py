@@ -114,7 +114,11 @@ class Fleet:
         layer = self.get(key)
         if layer is None or (visible and not visible(layer)):
             names = (each.name for each in self.all(kind) if visible is None or visible(each))
-            raise NotFoundError(f"There is no {kind} {name[:140]!r}{did_you_mean(name, names)}")
+            # The command line takes a bare name for a server's, so it may be a variant's or a group's.
+            others = (self.get(f"{other}/{name}") for other in ("variant", "group") if kind == "server")
+            namesakes = [each.key for each in others if each and (visible is None or visible(each))]
+            hint = f"; did you mean '{namesakes[0]}'?" if namesakes else did_you_mean(name, names)
+            raise NotFoundError(f"There is no {kind} {name[:140]!r}{hint}")
         return layer
 
     def all(self, kind: str) -> Iterator[Layer]:
