@@ -31,7 +31,7 @@ def me(caller: Caller) -> documents.Me:
         "issuer": record.issuer,
         "token_id": credential.token_id,
         "narrowed": credential.narrowed,
-        "expires": credential.horizon and time_text(credential.horizon),
+        "expires": time_text(credential.horizon) if credential.horizon else None,
     }
 
 
@@ -188,5 +188,5 @@ def _document(record: User) -> documents.User:
         "has_password": record.has_password,
         "issuer": record.issuer,
         "created": time_text(record.created),
-        "last_sign_in": record.last_sign_in and time_text(record.last_sign_in),
+        "last_sign_in": time_text(record.last_sign_in) if record.last_sign_in else None,
     }

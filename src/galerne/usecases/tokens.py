@@ -125,6 +125,6 @@ def _document(caller: Caller, token: Token) -> documents.Token:
         "role": token.role,
         "reveal": token.reveal,
         "created": time_text(token.created),
-        "expires": token.expires and time_text(token.expires),
+        "expires": time_text(token.expires) if token.expires else None,
         "expired": token.expired,
     }
