@@ -1,10 +1,11 @@
 """Probes' reports, and drift: where a machine differs from its configuration. Drift changes nothing until adopted."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import zip_longest
 from typing import Any, NamedTuple
 
 from galerne import documents
-from galerne.engine.cells import typed
+from galerne.engine.cells import Cell, typed
 from galerne.engine.fleet import Fleet
 from galerne.engine.layers import Layer, same
 from galerne.engine.operations import Change, Operation, Set
@@ -92,7 +93,16 @@ def _drifted(caller: Caller, fleet: Fleet, servers: Sequence[Layer]) -> Iterator
             rule, cell = resolution.program.rules[name], resolution.cell(name)
             seen = typed(rule.variable, latest.values[name], "probe")
             both_blank = all(is_empty(value) and not any(listed(value)) for value in (seen.value, cell.value))
-            if not same(seen.value, cell.value) and not both_blank:
+            compared = _with_blanks_filled(seen.value, cell) if rule.variable.master else seen.value
+            if not same(compared, cell.value) and not both_blank:
                 refused = seen.fault or rule.unsettable or resolution.program.table(name)[0] in resolution.locks
                 adoptable = not (refused or getattr(cell.stamp, "frozen", False))
                 yield _Drifted(server, name, cell.value, seen.value, latest.time, adoptable)
+
+
+def _with_blanks_filled(column: Value, expected: Cell) -> Value:
+    """A config.eol has no cell for a row that it leaves to the dictionary."""
+    return tuple(
+        part.value if seen is None and part and part.basis != "stored" else seen
+        for seen, part in zip_longest(listed(column), expected.parts or ())
+    )
