@@ -117,8 +117,12 @@ def test_a_failed_command_puts_the_previous_file_back(fleet, pull, path):
     assert pull(run='grep -q \'"port": 9\' "$GALERNE_FILE" && exit 7').exit_status == 7
     assert (path.read_bytes(), stat.S_IMODE(path.stat().st_mode)) == (before, 0o640)
     assert delivery(fleet) | {"time": 0} == {
-        "server": "gw-1", "state": "failed", "outcome": "failed",
-        "time": 0, "revision": 1, "exit_status": 7,
+        "server": "gw-1",
+        "state": "failed",
+        "outcome": "failed",
+        "time": 0,
+        "revision": 1,
+        "exit_status": 7,
     }
     assert "was stopped after" in pull(run="sleep 100", timeout=0.05).message
     assert path.read_bytes() == before
@@ -173,6 +177,12 @@ def test_a_file_of_someone_else_is_replaced_only_on_request(fleet, pull, path):
     assert pull("eol", overwrite=True).changed
     assert [each.read_text() for each in path.parent.glob(".config.on-site.*")] == [theirs]
     assert drift(fleet) == {}
+
+
+def test_a_file_that_cannot_be_written_is_a_failure(fleet, pull, path):
+    path.mkdir()
+    assert "Is a directory" in pull().message
+    assert (delivery(fleet)["state"], delivery(fleet)["outcome"]) == ("failed", "unwritable")
 
 
 def test_a_file_serves_one_server_in_one_format(fleet, pull):
@@ -242,3 +252,17 @@ def test_a_report_is_read_in_every_spelling(content):
 def test_a_malformed_report_is_refused_by_name(content):
     with pytest.raises(InvalidError, match=r"probe\.json"):
         site_files.read_report(content, "probe.json")
+
+
+def test_a_file_that_agrees_is_no_drift_though_it_leaves_cells_out_or_lists_single_values(fleet, tmp_path):
+    table = """<variable name="route" type="string" multi="True"/>
+        <variable name="metric" type="number"><value>10</value></variable></family></variables>
+        <constraints><group master="route"><slave>metric</slave></group></constraints>"""
+    edit(tmp_path / "base.xml", "</family></variables>", table)
+    fleet.api.apply(tmp_path / "fleet.json")
+    set_values(fleet, "server/gw-1", route=["a", "b", "c"], metric=[None, 5, None])
+    (tmp_path / "new.eol").write_text(fleet.api.get("/servers/gw-1/file", params={"reveal": True}).text)
+    (tmp_path / "old.eol").write_text("[port]\nval = ['8080']\n[unset]\nval = ['']\n")
+    assert fleet.run_json("report", "gw-1", tmp_path / "new.eol", tmp_path / "old.eol")["drift"] == []
+    fleet.api.post("/servers/gw-1/reports", json={"values": {"metric": [None, None, 10]}})
+    assert list(drift(fleet)) == ["metric"]

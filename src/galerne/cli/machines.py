@@ -97,8 +97,11 @@ def report(
     def shapes() -> dict[str, set[str]]:
         """From the values, since a machine's token may not read its model."""
         current = client.values(server, reveal=False)["values"]
-        return {variable: {"column"} for variable, value in current.items() if isinstance(value, list)}
+        return {variable: {"column" if isinstance(value, list) else "single"} for variable, value in current.items()}
 
+    for variable, value in values.items():  # The oldest config.eol writes every value as a list.
+        if isinstance(value, list) and len(value) < 2 and shapes().get(variable) == {"single"}:
+            values[variable] = value[0] if value else None
     values |= assignments.shaped(given, shapes)
     if not values:
         raise InvalidError("There is no value to report")
