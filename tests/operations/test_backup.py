@@ -1,9 +1,11 @@
 import gzip
 import json
+import shutil
 from contextlib import closing
 
 import msgspec
 import pytest
+from dulwich.repo import Repo
 from sqlalchemy import inspect
 
 from galerne.access.vault import Vault
@@ -65,6 +67,19 @@ def test_a_restored_server_has_every_row_and_goes_on(saved, tmp_path, database_u
         settled(restored)
         assert [letter["id"] for letter in restored.api.read("/dead-letters")["dead_letters"]] == [1, 2]
         assert [entry["message"] for entry in restored.api.read("/journal", kind="note")["entries"]] == ["a note"]
+
+
+def test_a_move_to_postgresql_in_place_keeps_the_token_and_git_and_cannot_be_skipped(saved, tmp_path, postgres_url):
+    folder = shutil.copytree(saved.data, tmp_path / "data")
+    with pytest.raises(ConflictError, match="Move the fleet first"):
+        galerne(folder, postgres_url).__enter__()
+    restoring.restore(settings(folder, postgres_url), saved.file)
+    with galerne(folder, postgres_url) as moved:
+        assert (moved.token, reading(moved.api)) == (saved.token, saved.reading)
+        moved.api.change(set_("a", motd="after"))
+        wait_until(lambda: moved.application.versioning.last_revision() == 3, "Git")
+    with Repo(folder / "history.git") as repository:
+        assert list(repository.refs.as_dict(b"refs/heads")) == [b"main"]
 
 
 def test_a_backup_is_one_snapshot_whatever_is_written_meanwhile(small, tmp_path, monkeypatch):

@@ -9,7 +9,7 @@ import re
 import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from types import SimpleNamespace
 
 import httpx
@@ -27,7 +27,7 @@ from tests.support.servers import ProcessServer
 from tests.support.small_fleet import OPERATIONS, SECRET, exported, galerne, head, metrics, probe, reading
 from tests.support.waiting import wait_until
 
-pytestmark = [pytest.mark.timeout(900), pytest.mark.xdist_group("deployment")]
+pytestmark = pytest.mark.timeout(900)
 PATIENCE = 180
 
 
@@ -128,10 +128,8 @@ class Flow:
 
     def repeat(self, step, pause):
         for number in itertools.count():
-            try:
+            with suppress(httpx.TransportError, NatsError, OSError):
                 step(number)
-            except (httpx.TransportError, NatsError, OSError):
-                pass
             if self.stopping.wait(pause):
                 return
 

@@ -14,7 +14,7 @@ from galerne.bus.interface import Bus
 from galerne.bus.jetstream import NatsBus
 from galerne.bus.outbox import Outbox
 from galerne.errors import InvalidError
-from galerne.runtime.databases import open_database, wait_for
+from galerne.runtime.databases import check_not_moving, open_database, wait_for
 from galerne.runtime.settings import Settings
 from galerne.services.configuration.service import ConfigurationService, open_vault
 from galerne.services.journal.service import JournalService
@@ -75,6 +75,7 @@ class Application:
             stack.callback(FolderLock(settings.data).release)
         stack.callback(db.close)
         wait_for(db, settings.database_wait)
+        check_not_moving(db, settings)
         vault = open_vault(db, settings.key_path) if "configuration" in settings.services else None
         sealing = (vault.seal, vault.unseal) if vault else (None, None)
         self.bus: Bus = NatsBus(db, settings.nats, *sealing) if settings.nats else InProcessBus(db, *sealing)

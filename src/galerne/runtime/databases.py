@@ -5,8 +5,9 @@ import time
 
 import structlog
 
-from galerne.errors import InvalidError, UnavailableError
+from galerne.errors import ConflictError, InvalidError, UnavailableError
 from galerne.runtime.settings import Settings
+from galerne.storage import migration
 from galerne.storage.database import Database
 
 log = structlog.get_logger(__name__)
@@ -17,6 +18,18 @@ _WRONG_SETTING = re.compile(r"authentication failed|no password supplied|does no
 
 def open_database(settings: Settings) -> Database:
     return Database(settings.database_url) if settings.database_url else Database.sqlite(settings.sqlite_path)
+
+
+def check_not_moving(db: Database, settings: Settings) -> None:
+    """Starting would hide the fleet behind an empty one, and overwrite its admin's token."""
+    if db.shared and settings.sqlite_path.exists():
+        with db.read() as conn:
+            empty = not migration.versions(conn)
+        if empty:
+            raise ConflictError(
+                f"PostgreSQL is empty, while {settings.sqlite_path} exists. Move the fleet first, with "
+                "`galerne backup --data` and `galerne restore-backup`; or choose another data folder"
+            )
 
 
 def wait_for(db: Database, seconds: float) -> None:

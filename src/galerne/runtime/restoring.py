@@ -45,7 +45,7 @@ def restore(settings: Settings, path: Path, key: Path | None = None) -> Restored
     backup.check_known(header, MIGRATIONS)
     key_path = settings.key_path
     has_key = os.path.lexists(key_path)
-    for candidate in filter(None, (key, has_key and key_path)) if header.key_id else ():
+    for candidate in filter(None, (key, key_path if has_key else None)) if header.key_id else ():
         _check_key(candidate, header.key_id)
     with ExitStack() as stack:
         if not settings.database_url:
@@ -69,7 +69,7 @@ def restore(settings: Settings, path: Path, key: Path | None = None) -> Restored
         "revision": header.revision,
         "time": header.time,
         "database": "postgresql" if db.shared else "sqlite",
-        "token_file": token_file and str(token_file),
+        "token_file": str(token_file) if token_file else None,
         "warnings": warnings,
     }
 

@@ -23,6 +23,13 @@ _NETWORK = {
     "keepalives_count": "3",
     "tcp_user_timeout": "10000",
 }
+# By default, a replica whose machine vanished would keep its locks, and so stop every write, for two hours.
+_SESSION = {
+    "lock_timeout": LOCK_WAIT_SECONDS * 1000,
+    "tcp_keepalives_idle": 10,
+    "tcp_keepalives_interval": 5,
+    "tcp_keepalives_count": 4,
+}
 _SQLITE_OUTAGES = {
     sqlite3.SQLITE_BUSY,
     sqlite3.SQLITE_CANTOPEN,
@@ -71,7 +78,7 @@ def _postgresql(url: URL) -> Engine:
 
     @event.listens_for(engine, "connect")
     def configure(connection: Any, _: Any) -> None:
-        connection.execute(f"SET lock_timeout = '{LOCK_WAIT_SECONDS}s'")
+        connection.execute(";".join(f"SET {name} = {value}" for name, value in _SESSION.items()))
         connection.commit()
 
     event.listen(engine, "handle_error", _drop_values)
