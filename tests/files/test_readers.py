@@ -157,6 +157,9 @@ def test_a_small_workbook_that_claims_to_be_huge_is_refused(monkeypatch):
     for rows, reason in ((far_right, "many cells"), (b'<row r="999999999"/>', "many cells"), (b" " * 2**21, "large")):
         with pytest.raises(InvalidError, match=reason):
             cells(with_worksheet(lambda xml, rows=rows: xml.replace(b"</sheetData>", rows + b"</sheetData>")))
+    monkeypatch.undo()
+    with pytest.raises(InvalidError, match="one of its rows"):
+        cells(with_worksheet(lambda xml: xml.replace(b"</row>", b"<c/>" * 300_000 + b"</row>")))
     assert cells(with_worksheet(lambda xml: xml)) == [["name"], ["gw"]]
 
 

@@ -75,6 +75,8 @@ def _spelt(variable: Variable, text: str) -> str:
         return text.replace(",", ".")
     if variable.type == "boolean":
         return _BOOLEANS.get(text.lower(), text)
+    if variable.type == "date" and re.fullmatch(r"[0-9]{4}/[0-9]{2}/[0-9]{2}", text):
+        return text.replace("/", "-")
     if variable.type == "date" and (date := _day_and_month(text)):
         first, second = int(date[1]), int(date[2])
         if first != second and max(first, second) <= 12:

@@ -101,7 +101,8 @@ class Columns:
         elif field in _RESERVED:
             return f"a {self._kind} has no {field}" + ("; for variants, use --as variant" if field == "parents" else "")
         elif mapping:
-            return f"a mapping has the columns {', '.join(self._known)} and tag:KEY{did_you_mean(heading, self._known)}"
+            hint = did_you_mean(heading, self._known) or "; --skip-column leaves a column out"
+            return f"a mapping has the columns {', '.join(self._known)} and tag:KEY{hint}"
         else:
             section, key = self.variables, rest if colon and prefix.lower() == "var" else heading
         if section is self._tags and self._kind == "variant":

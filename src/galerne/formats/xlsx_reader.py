@@ -7,6 +7,7 @@ import zipfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from datetime import date, datetime, time
+from itertools import chain, pairwise
 from typing import Any
 
 from openpyxl import load_workbook
@@ -22,6 +23,8 @@ MAX_CELLS = 8_000_000
 """Empty cells count, up to the last one of each row: a tiny file can claim billions."""
 _MAX_OTHER_PART_BYTES = 64 * 2**20
 """The parts that are read whole rather than row by row."""
+_MOST_TAGS_IN_A_ROW = 200_000
+_ROW_END = re.compile(rb"</(?:\w+:)?row>")
 _MERGED = re.compile(rb"""<(?:\w+:)?mergeCell\s+ref=["']([A-Z]{1,3}[0-9]{1,7}:[A-Z]{1,3}[0-9]{1,7})""")
 _FORMULA = re.compile(rb"<(?:\w+:)?f[\s>/]")
 _ESCAPE = re.compile(r"_x(00[01][0-9A-F]|005F|FFF[EF])_")
@@ -70,7 +73,7 @@ class _Reader:
             xml = self._archive.read(sheet._worksheet_path)
             if b"<!DOCTYPE" in xml:
                 raise InvalidError("it holds a document type declaration, which no spreadsheet writes")
-            self._spend(xml.count(b"<") // 4)  # A single row is read whole, however long it is.
+            self._measure(xml)
             merged, has_formulas = _MERGED.findall(xml), _FORMULA.search(xml) is not None
             del xml
             found = Worksheet(sheet.title, sheet.sheet_state == "visible")
@@ -85,6 +88,13 @@ class _Reader:
         self._room -= cells
         if self._room < 0:
             raise InvalidError("it has too many cells, empty ones included; split it, or save it as CSV")
+
+    def _measure(self, xml: bytes) -> None:
+        """Before it is parsed: openpyxl holds a whole row in memory, however long it is."""
+        self._spend(xml.count(b"<") // 4)
+        ends = chain([0], (found.end() for found in _ROW_END.finditer(xml)), [len(xml)])
+        if any(xml.count(b"<", start, end) > _MOST_TAGS_IN_A_ROW for start, end in pairwise(ends)):
+            raise InvalidError("one of its rows has too many cells")
 
     def _rows(self, sheet: Any) -> Iterator[tuple[int, Any]]:
         sheet.reset_dimensions()  # Some writers declare too few, and the rest would be dropped.

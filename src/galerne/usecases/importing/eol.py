@@ -50,7 +50,8 @@ def import_eol(
 
 
 def _locate(file: EolFile, name: str | None) -> str:
-    return (name and name.startswith("=") and file.get("row")) or file["source"]
+    row = file.get("row")
+    return f"{row}, column {name[1:]}" if row and name and name.startswith("=") else file["source"]
 
 
 def _fill(file: EolFile, choices: Choices, importer: Importer, fleet: Fleet, layer: Layer) -> Iterable[Operation]:

@@ -21,6 +21,8 @@ from galerne.usecases.plans import Paging
 from galerne.usecases.sources import fault_document
 
 _MOST_HINTS = 50
+_FEW_NAMES = 3
+"""In a warning, unless longer lists than usual are asked for."""
 _INVALID_ADVICE = ". Mend the value, or use allow_invalid to store it anyway"
 
 
@@ -67,7 +69,8 @@ class Importer:
             with self._located():
                 outcome = changes.change(caller, options.model_copy(update={"operations": operations}), paging)
         plan = outcome["plan"]
-        notes = [Fault(text, some(keys, 3), name or None) for (_, name, text), keys in sorted(self._notes.items())]
+        most = paging.limit if paging.limit > Paging().limit else _FEW_NAMES
+        notes = [Fault(text, some(keys, most), name or None) for (_, name, text), keys in sorted(self._notes.items())]
         plan["warnings"] += [fault_document(note) for note in paging.of(notes)]
         plan["totals"]["warnings"] += len(notes)
         return {**outcome, "counts": self.counts}
