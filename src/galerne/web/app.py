@@ -8,12 +8,14 @@ from starlette.exceptions import HTTPException
 from galerne.access.oidc import OidcSettings, SingleSignOn
 from galerne.usecases.caller import Parts
 from galerne.web import assets, editor, routing, sign_in
+from galerne.web.fleet import routers as fleet
 from galerne.web.site import Site
 
 ROUTERS = (
     assets.routes,
     sign_in.routes,
     editor.routes,
+    *fleet.ROUTERS,
 )
 
 

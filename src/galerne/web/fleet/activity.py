@@ -1,0 +1,71 @@
+"""The history with its reverts, and the journal."""
+
+from fastapi import Request, Response
+
+from galerne.bus.messages import JournalSearch
+from galerne.engine.operations import Change, Revert
+from galerne.errors import ConflictError
+from galerne.usecases import history, journal
+from galerne.usecases.plans import Paging
+from galerne.web.fleet import flow
+from galerne.web.fleet.forms import target
+from galerne.web.fleet.pages import Form, Pager, Query, filtered, page
+from galerne.web.languages import translator
+from galerne.web.routing import Who, router
+
+_FILTERS = ("variable", "author", "since", "until")
+
+routes = router()
+
+
+@routes.get("/history")
+def log(request: Request, caller: Who, query: Query) -> Response:
+    variable, author, since, until = (query.text(name) or None for name in _FILTERS)
+    about, before = target(query.text("target")), query.number("before")
+    return page(
+        request,
+        caller,
+        "history",
+        **filtered(lambda: history.log(caller, about, variable, author, since, until, before)),
+    )
+
+
+@routes.get("/history/{number}")
+def revision(request: Request, caller: Who, number: str, query: Query) -> Response:
+    pager = Pager.of(query, 100)
+    found = history.show(caller, number, Paging(pager.offset, pager.size))
+    return page(request, caller, "revision", found=found, pager=pager, last=caller.fleet.revision)
+
+
+@routes.post("/history/{number}/revert")
+def revert(request: Request, caller: Who, number: int, form: Form) -> Response:
+    operation = Revert(
+        revision=number,
+        variables=form.names("variables") or None,
+        selector=form.text("selector") or None,
+        skip_conflicts=form.flag("skip_conflicts"),
+    )
+    if not operation.skip_conflicts:
+        try:
+            flow.running(caller, operation)(Change(operations=[], dry_run=True, allow_invalid=True))
+        except ConflictError:
+            # Only this plan's id can commit it, and that is sent with the user's consent to skip.
+            operation = operation.model_copy(update={"skip_conflicts": True})
+    then = form.text("then") if form.text("then").partition("?")[0] == "/servers" else "/history"
+    return flow.planned(request, form, flow.running(caller, operation), then, conflicts=operation.skip_conflicts)
+
+
+@routes.get("/journal")
+def entries(request: Request, caller: Who, query: Query) -> Response:
+    criteria = {name: query.text(name) or None for name in (*_FILTERS, "text", "kind")}
+    search = JournalSearch.model_validate(
+        {**criteria, "target": target(query.text("target")), "before": query.number("before")}
+    )
+    return page(request, caller, "journal", **filtered(lambda: journal.search(caller, search)))
+
+
+@routes.post("/journal")
+def note(request: Request, caller: Who, form: Form) -> Response:
+    _ = translator(request).gettext
+    journal.note(caller, form.text("note"), list(filter(None, map(target, form.names("about")))))
+    return flow.go(request, "/journal", _("The note was added."))

@@ -1,0 +1,72 @@
+"""Problems, held model updates, drift, and the comparison of two servers."""
+
+from functools import partial
+
+from fastapi import Request, Response
+
+from galerne.usecases import changes, choices, deliveries, drift, history, surveys
+from galerne.web import site
+from galerne.web.fleet import flow
+from galerne.web.fleet.forms import target
+from galerne.web.fleet.pages import Form, Pager, Query, filtered, page, selectors
+from galerne.web.languages import translator
+from galerne.web.routing import Who, router
+
+routes = router()
+
+
+@routes.get("/problems")
+def problems(request: Request, caller: Who, query: Query) -> Response:
+    pager = Pager.of(query)
+    listing = filtered(lambda: surveys.problems(caller, selectors(query), pager.offset, pager.size))
+    return page(request, caller, "problems", **listing, pager=pager)
+
+
+@routes.get("/problems/deliveries")
+def late_deliveries(request: Request, caller: Who, query: Query) -> Response:
+    pager = Pager.of(query)
+    states = [each for each in deliveries.STATES if each in query.every("state")] or ["failed", "edited", "behind"]
+    listing = filtered(lambda: deliveries.deliveries(caller, selectors(query), states, pager.offset, pager.size))
+    return page(request, caller, "deliveries", **listing, pager=pager)
+
+
+@routes.post("/problems/held/{update}/accept")
+def accept(request: Request, caller: Who, update: str, form: Form) -> Response:
+    return flow.planned(request, form, partial(changes.accept_held, caller, update), "/problems")
+
+
+@routes.post("/problems/held/{update}/reject")
+def reject(request: Request, caller: Who, update: str, form: Form) -> Response:
+    _ = translator(request).gettext
+
+    def act() -> Response:
+        changes.reject_held(caller, update)
+        return flow.go(request, "/problems", _("The update was rejected."))
+
+    question = _("The model stays as it is, and this update is forgotten.")
+    return flow.confirmed(request, form, question, _("Reject the update"), act)
+
+
+@routes.get("/drift")
+def drifted(request: Request, caller: Who, query: Query) -> Response:
+    pager = Pager.of(query)
+    listing = filtered(lambda: drift.drift(caller, selectors(query), query.names("variable"), pager.offset, pager.size))
+    names = [each["server"] for each in listing["found"]["drift"]] if listing["found"] else []
+    return page(request, caller, "drift", **listing, pager=pager, editable=choices.editable(caller, names))
+
+
+@routes.post("/drift")
+def adopt(request: Request, caller: Who, form: Form, query: Query) -> Response:
+    """The form says what to adopt; the query, which list to come back to."""
+    then = site.url("/drift", selector=query.text("selector"), variable=query.text("variable"))
+    return flow.planned(request, form, partial(drift.adopt, caller, selectors(form), form.names("variable")), then)
+
+
+@routes.get("/compare")
+def compare(request: Request, caller: Who, query: Query) -> Response:
+    caller.require("viewer", scoped=True)
+    left, right = (target(query.text(side)) for side in ("left", "right"))
+    left_at, right_at = (query.text(side) or None for side in ("left_at", "right_at"))
+    return page(
+        request, caller, "compare", **filtered(lambda: left and history.diff(caller, left, right, left_at, right_at))
+    )

@@ -1,0 +1,69 @@
+"""The one way in which these pages write: preview, then commit what was previewed.
+
+`static/fleet/flow.js` sends a form without leaving its page, and sends it again with the plan's id. So a refusal loses
+nothing that was typed, and no secret or file ever has to come back from the server.
+"""
+
+from collections.abc import Callable
+from typing import Any
+from urllib.parse import quote
+
+from fastapi import Request, Response
+
+from galerne import documents
+from galerne.engine.operations import Change, Operation
+from galerne.errors import ConflictError
+from galerne.usecases import changes
+from galerne.usecases.caller import Caller
+from galerne.web import site
+from galerne.web.fleet.forms import Fields
+from galerne.web.rendering import fragment, json
+
+Run = Callable[[Change], documents.Outcome]
+"""Makes a change with these options; it brings its own operations."""
+
+
+def running(caller: Caller, operation: Operation) -> Run:
+    return lambda options: changes.change(caller, options.model_copy(update={"operations": [operation]}))
+
+
+def planned(request: Request, form: Fields, run: Run, then: str, *, danger: bool = False, **shown: Any) -> Response:
+    """Gives the plan; or, once the form carries its id, commits it and leads to `then`."""
+    plan_id = form.text("plan_id") or None
+    options = Change(
+        operations=[],
+        message=form.text("message"),
+        base_revision=form.number("base_revision"),
+        skip_missing=form.flag("skip_missing"),
+    )
+    conflict = None
+    if plan_id:
+        try:
+            outcome = run(options.model_copy(update={"plan_id": plan_id, "allow_invalid": form.flag("allow_invalid")}))
+        except ConflictError as error:
+            conflict = error
+        else:
+            done = outcome["revision"]
+            return go(request, f"{then}{'&' if '?' in then else '?'}done={done}" if done else then)
+    # Invalid values are shown in the plan, where the user may accept them.
+    plan = run(options.model_copy(update={"dry_run": True, "allow_invalid": True}))["plan"]
+    if conflict and plan["id"] == plan_id:
+        raise conflict
+    invalid = plan["invalid"] or any(each["kind"] == "invalid" for each in plan["problems"])
+    return dialog(request, "review", planned=plan, stale=bool(conflict), invalid=invalid, danger=danger, **shown)
+
+
+def confirmed(request: Request, form: Fields, question: str, verb: str, act: Callable[[], Response]) -> Response:
+    """For what makes no revision, and so has neither a plan nor an undo."""
+    return act() if form.flag("confirmed") else dialog(request, "confirm", question=question, verb=verb)
+
+
+def dialog(request: Request, template: str, /, **context: Any) -> Response:
+    return json({"dialog": fragment(request, f"fleet/dialogs/{template}.html", **context)})
+
+
+def go(request: Request, to: str, notice: str | None = None) -> Response:
+    response = json({"go": to})
+    if notice:
+        site.set_cookie(request, response, site.NOTICE_COOKIE, quote(notice[:300]), 60)
+    return response

@@ -1,0 +1,94 @@
+"""Models: their files, their variables, their flattened XML, uploads, and the inheritance graph."""
+
+import sys
+from urllib.parse import quote
+
+from fastapi import Request, Response
+
+from galerne.usecases import history, models, things
+from galerne.usecases.caller import Caller
+from galerne.web import site
+from galerne.web.fleet import flow, forms, graph_layout
+from galerne.web.fleet.forms import Fields
+from galerne.web.fleet.layers import subject
+from galerne.web.fleet.pages import Form, Pager, Query, filtered, matching, page
+from galerne.web.routing import LARGE_BODY, Who, router
+
+_MOST_LINES = 5_000
+
+routes = router()
+
+
+@routes.get("/models")
+def model_list(request: Request, caller: Who) -> Response:
+    found = sorted(models.models(caller)["models"], key=lambda each: each["lineage"][::-1])
+    return page(request, caller, "models", found=found)
+
+
+@routes.get("/models/{name}")
+def overview(request: Request, caller: Who, name: str) -> Response:
+    context = subject(caller, "model", name)
+    known = {each["name"]: each for each in models.models(caller)["models"]}
+    ancestry = [known[each] for each in reversed(context["thing"]["lineage"])]
+    return page(
+        request, caller, "model", **context, ancestry=ancestry, log=history.log(caller, context["key"], limit=5)
+    )
+
+
+@routes.get("/models/{name}/variables")
+def variables(request: Request, caller: Who, name: str, query: Query) -> Response:
+    found = [
+        each
+        for each in models.variables(caller, name)["variables"]
+        if matching(query.text("q"), each["name"], each["description"], each["family"], each["type"])
+    ]
+    context = subject(caller, "model", name) | {"lines_a_page": _MOST_LINES}
+    return page(request, caller, "model_variables", **context, found=found, pager=Pager.of(query, 200))
+
+
+@routes.get("/models/{name}/flattened")
+def flattened(request: Request, caller: Who, name: str, query: Query) -> Response:
+    return _file(request, caller, name, query, None, models.flattened(caller, name))
+
+
+@routes.get("/models/{name}/files/{file_name}")
+def file(request: Request, caller: Who, name: str, file_name: str, query: Query) -> Response:
+    return _file(request, caller, name, query, file_name, models.file(caller, name, file_name))
+
+
+@routes.post("/models/{name}/upload", openapi_extra=LARGE_BODY)
+def upload(request: Request, caller: Who, name: str, form: Form) -> Response:
+    return flow.planned(request, form, flow.running(caller, forms.upload(name, form)), site.layer_url(f"model/{name}"))
+
+
+@routes.get("/graph")
+def graph(request: Request, caller: Who, query: Query) -> Response:
+    known = {each["name"]: each for each in models.models(caller)["models"]}
+    nodes = []
+    for each in things.variants(caller, limit=sys.maxsize)["variants"]:
+        model = known.get(each["name"])
+        # A variant also inherits from its model's own variant, listed or not.
+        parents = tuple(dict.fromkeys(each["parents"] if model else (*each["parents"], each["model"])))
+        succeeds, description = model["succeeds"] if model else None, (model or each)["description"]
+        nodes.append(graph_layout.Node(each["name"], parents, bool(model), succeeds, each["servers"], description))
+    focus = filtered(lambda: query.text("focus") and caller.find(f"variant/{query.text('focus')}").name)
+    if focus["found"]:
+        nodes = graph_layout.around(nodes, focus["found"])
+    drawing = graph_layout.draw(nodes)
+    return page(request, caller, "graph", drawing=drawing, total=len(nodes), focus=focus["found"], error=focus["error"])
+
+
+def _file(
+    request: Request, caller: Caller, model: str, query: Fields, file_name: str | None, content: bytes
+) -> Response:
+    if query.flag("download"):
+        disposition = f"attachment; filename*=UTF-8''{quote(file_name or f'{model}.xml', safe='')}"
+        return Response(content, media_type="application/octet-stream", headers={"Content-Disposition": disposition})
+    try:
+        text = content.decode("utf-8-sig")
+    except UnicodeDecodeError:  # As older dictionaries are.
+        text = content.decode("latin-1")
+    lines = text.replace("\r\n", "\n").removesuffix("\n").split("\n")
+    context = subject(caller, "model", model)
+    pager = Pager.of(query, _MOST_LINES)
+    return page(request, caller, "model_file", **context, file_name=file_name, lines=lines, pager=pager)

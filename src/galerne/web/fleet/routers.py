@@ -1,0 +1,5 @@
+"""All the routes of these pages."""
+
+from galerne.web.fleet import activity, checks, definitions, layers, model_pages, people, servers
+
+ROUTERS = tuple(each.routes for each in (servers, layers, definitions, model_pages, activity, checks, people))

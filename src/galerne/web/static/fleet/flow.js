@@ -1,0 +1,95 @@
+// Sends each <form data-flow="Title"> without leaving the page. The answer leads elsewhere, or fills the dialog, whose
+// own form then sends the same fields again with its own: the plan's id, a message, a consent.
+
+import { h, icon, setFragment } from "../dom.js";
+import { _ } from "../i18n.js";
+import { post, Refusal } from "../request.js";
+
+const dialog = document.getElementById("flow");
+const review = dialog.querySelector("form");
+let started = null;
+let busy = false;
+
+function refusalNotice({ detail, errors }) {
+  const shown = errors.slice(0, 50).map(({ place, variable, message }) =>
+    h("li", {}, place && [h("span", { class: "muted" }, place), " "], variable && [h("code", {}, variable), " "], message));
+  if (errors.length > 50) shown.push(h("li", {}, _("and %(count)s more", { count: errors.length - 50 })));
+  const repeated = errors.length === 1 && detail.includes(errors[0].message);
+  const faults = errors.length > 0 && !repeated && h("ul", { class: "faults" }, shown);
+  return h("div", { class: "notice danger", role: "alert", tabindex: "-1", "data-refusal": true },
+    icon("error"), h("div", {}, h("p", {}, detail), faults));
+}
+
+function open() {
+  dialog.querySelector("h2").textContent = started.form.dataset.flow;
+  dialog.classList.toggle("wide", Boolean(review.querySelector(".plan")));
+  if (!dialog.open) dialog.showModal();
+  review.querySelector("[autofocus]")?.focus();
+}
+
+function refuse(problem) {
+  const notice = refusalNotice(problem);
+  if (dialog.open) review.querySelector(".dialog-body").prepend(notice);
+  else if (started.form.querySelector(".form-actions")) started.form.querySelector(".form-actions").before(notice);
+  else {
+    const close = h("button", { type: "button", class: "button", "data-close": true }, _("Close"));
+    review.replaceChildren(h("div", { class: "dialog-body" }, notice), h("div", { class: "dialog-foot" }, close));
+    open();
+  }
+  notice.focus();
+}
+
+async function send(button, more = []) {
+  const body = new FormData();
+  for (const [name, value] of [...started.fields, ...more]) body.append(name, value);
+  for (const notice of document.querySelectorAll("[data-refusal]")) notice.remove();
+  busy = true;
+  button?.setAttribute("aria-busy", "true");
+  try {
+    const answer = await post(started.form.getAttribute("action"), body);
+    if ("go" in answer) return answer.go ? location.assign(answer.go) : location.reload();
+    started.message = review.elements.message?.value || started.message;
+    setFragment(review, answer.dialog);
+    if (review.elements.message) review.elements.message.value = started.message;
+    open();
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+    refuse(error.problem);
+  } finally {
+    busy = false;
+    button?.removeAttribute("aria-busy");
+  }
+}
+
+document.addEventListener("submit", (event) => {
+  const form = event.target;
+  if (form !== review && !("flow" in form.dataset)) return;
+  event.preventDefault();
+  if (busy) return;
+  if (form === review) return send(event.submitter, new FormData(review));
+  const message = started?.form === form ? started.message : "";
+  started = { form, message, fields: new FormData(form, event.submitter) };
+  send(event.submitter);
+});
+
+dialog.addEventListener("close", () => {
+  if (dialog.open) return; // The event comes late: another plan may be showing.
+  const issued = review.querySelector("[data-issued]");
+  started.message = review.elements.message?.value ?? "";
+  review.replaceChildren();
+  if (issued) location.reload();
+});
+
+review.addEventListener("click", async (event) => {
+  const button = event.target.closest("[data-copy]");
+  if (!button) return;
+  const box = review.querySelector("[data-issued]");
+  box.select();
+  try {
+    await navigator.clipboard.writeText(box.value);
+    button.lastChild.textContent = _("Copied");
+  } catch {
+    // Browsers keep the clipboard from pages that are not served over HTTPS.
+    button.lastChild.textContent = _("Press Ctrl+C");
+  }
+});

@@ -1,0 +1,15 @@
+// The behaviour of the fleet's pages. Each module acts only where its markup is found.
+
+import "./flow.js";
+import "./controls.js";
+import "./selection.js";
+import "./batch.js";
+import "./graph.js";
+
+// A reload or a bookmark should not announce the same revision again.
+const address = new URL(location);
+if (address.searchParams.has("done")) {
+  address.searchParams.delete("done");
+  history.replaceState(null, "", address);
+}
+document.documentElement.dataset.ready = "";
