@@ -101,6 +101,16 @@ def test_a_closed_pipe_ends_the_command_quietly(reader):
     assert (done.returncode, done.stderr) == (141, b"")
 
 
+def test_a_closed_or_full_stream_gives_no_traceback(reader):
+    def run(redirection):
+        command = ["sh", "-c", f'"$0" -m galerne groups {redirection}', sys.executable]
+        done = subprocess.run(command, env=reader.server.environment(PYTHONUNBUFFERED=""), capture_output=True)
+        return done.returncode, done.stderr
+
+    assert run("<&- >&-") == (0, b"")
+    assert run(">/dev/full") == (1, b"Error: No space left on device\n")
+
+
 def test_a_narrow_terminal_cuts_values_but_never_names(reader):
     with Terminal(reader.server, "get", "gw-dijon", columns=60) as terminal:
         assert terminal.finish() == 0

@@ -72,6 +72,7 @@ def test_edit_prints_the_url_of_a_draft(reader):
         ("expalin", 2, "explain"),
         ("dictionary chek", 2, "check"),
         ("get gw-dijn", 1, "gw-dijon"),
+        ("get amon", 1, "variant/amon"),
         ("get varaint/amon", 1, "variant"),
         ("get gw-dijon mtuu", 1, "mtu"),
         ("explain variant/amon mtuu", 1, "mtu"),

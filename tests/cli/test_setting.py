@@ -33,7 +33,7 @@ def test_an_empty_cell_of_a_column_takes_its_default(cli):
 
 def test_values_come_from_files_and_stdin(cli, tmp_path):
     (tmp_path / "motd").write_bytes("Bienvenue\nà tous\n".encode("cp1252"))
-    (tmp_path / "words").write_bytes(b"\xef\xbb\xbfa, b\r\n\r\nc\r\n")
+    (tmp_path / "words").write_bytes(b"\xef\xbb\xbfa, b\r\rc\r")
     words = f"motd=@{tmp_path / 'motd'}", f"words=@{tmp_path / 'words'}", "root_password=-"
     assert "s3cret" not in cli("set", "gw-a", *words, stdin="s3cret,[\n").output
     values = cli.json("get", "gw-a", "--reveal")["values"]

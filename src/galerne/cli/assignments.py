@@ -105,14 +105,14 @@ def _read(variable: str, text: str, is_json: bool) -> Assignment:
     if not content:  # More likely a command that failed upstream than a wish to blank a password.
         raise InvalidError(f"The input given for {variable} is empty; to store an empty value, write {variable}=")
     line = content.removesuffix("\n").removesuffix("\r")
-    return Assignment(variable, content if "\n" in line else line, is_json, True)
+    return Assignment(variable, content if "\n" in line or "\r" in line else line, is_json, True)
 
 
 def _value(assignment: Assignment, shapes: Callable[[], dict[str, set[str]]]) -> Any:
     name, text = assignment.variable, assignment.text
     if assignment.is_json:
         return _json(text, f"text goes in double quotes, as in {name}:='\"text\"'")
-    if text and text == text.strip() and not text.startswith("[") and "," not in text and "\n" not in text:
+    if text and text == text.strip() and not text.startswith("[") and not re.search(r"[,\r\n]", text):
         return text  # The server makes it a list of one where it has to.
     found = shapes().get(name, {"single"})  # An unknown name is for the server to refuse.
     if found == {"single"}:

@@ -85,7 +85,7 @@ writes = gathers(Write, "write")
 
 
 def on_terminal() -> bool:
-    return sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
+    return sys.stdin.isatty() and sys.stderr.isatty()
 
 
 def confirm(question: str) -> None:

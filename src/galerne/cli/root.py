@@ -73,14 +73,15 @@ class Root(TyperGroup):
             super().invoke(ctx)
             sys.stdout.flush()
         except BrokenPipeError:
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes again as it exits.
+            _give_up_stdout()
             raise typer.Exit(_BROKEN_PIPE) from None
+        except OSError:
+            _give_up_stdout()
+            raise
 
     def main(self, args: Sequence[str] | None = None, *rest: Any, **options: Any) -> Any:
         as_json = "--json" in takewhile(lambda word: word != "--", sys.argv[1:] if args is None else args)
-        for stream in (sys.stdout, sys.stderr):
-            if isinstance(stream, io.TextIOWrapper):
-                stream.reconfigure(errors="backslashreplace")
+        _prepare_streams()
         try:
             code = super().main(args, *rest, **{**options, "standalone_mode": False})
         except typer.Abort:
@@ -90,6 +91,23 @@ class Root(TyperGroup):
                 raise
             code = failures.report(error, as_json)
         sys.exit(code or 0)
+
+
+def _prepare_streams() -> None:
+    for name in ("stdin", "stdout", "stderr"):
+        stream = getattr(sys, name)
+        if stream is None:  # The caller closed it.
+            setattr(sys, name, os.fdopen(os.open(os.devnull, os.O_RDWR), "r" if name == "stdin" else "w"))
+        elif name != "stdin" and isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+
+
+def _give_up_stdout() -> None:
+    """If it takes nothing more: Python would flush it again as it exits, and complain."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _spelt(argument: TyperArgument) -> str:
