@@ -76,7 +76,7 @@ def test_a_dump_of_everything_changes_nothing_here_and_makes_the_same_fleet_else
     for prune in (False, True):
         assert server.api.change(*fleet_file.read(file, prune).operations)["revision"] is None
     with with_key_of(server, tmp_path / "fresh") as fresh:
-        fresh.api.apply(file, allow_invalid=True)
+        fresh.run_json("apply", file, "--allow-invalid")
         assert fleet_of(fresh.api) == fleet_of(server.api)
 
 

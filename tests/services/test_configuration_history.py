@@ -1,15 +1,19 @@
 """What is stored reads back: after a restart, from another replica, and at any past revision."""
 
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta, timezone
 from random import Random
 
 import pytest
 
+from galerne.errors import UnavailableError
 from galerne.services.configuration import tables
 from tests.creole import dictionaries as xml
 from tests.support.engine import model, op, server, set_, variant
 from tests.support.schemas import assert_migrations_match
 from tests.support.small_fleet import OPERATIONS, base_dictionary, exported, galerne, head, reading
+from tests.support.waiting import wait_until
 
 
 def test_migrations_build_the_declared_tables(database):
@@ -70,6 +74,40 @@ def test_a_replica_that_skips_revisions_reads_like_the_writer(tmp_path, postgres
             writer.api.change(*operations)
             if step % 4 == 3:
                 assert seen(reader.api) == seen(writer.api)
+
+
+def test_a_database_that_goes_back_is_followed(tmp_path, postgres_url):
+    with galerne(tmp_path, postgres_url) as running:
+        api = running.api
+        api.change(*OPERATIONS)
+        api.change(set_("a", motd="lost"), message="lost")
+        assert api.read("/servers/a/explain/motd")["source"]["message"] == "lost"
+        with running.parts.db.write() as conn:
+            for table in (tables.revisions, tables.layers, tables.touched):
+                conn.execute(table.delete().where(table.c.revision == 2))
+            conn.execute(tables.heads.update().values(revision=1))
+        assert api.values("a")["motd"] is None
+        assert api.change(set_("a", motd="kept"), message="kept")["revision"] == 2
+        assert api.read("/servers/a/explain/motd")["source"]["message"] == "kept"
+
+
+def test_readers_that_wait_for_a_silent_database_fail_together(tmp_path, postgres_url, monkeypatch):
+    with galerne(tmp_path, postgres_url) as running, ThreadPoolExecutor(12) as pool:
+        configuration, attempts, timed_out = running.parts.configuration, [], threading.Event()
+
+        def silent(_):
+            attempts.append(threading.current_thread().name)
+            timed_out.wait(60)
+            raise UnavailableError("The database is unavailable")
+
+        with monkeypatch.context() as patch:
+            patch.setattr(configuration.store, "head", silent)
+            reads = [pool.submit(configuration.snapshots.current) for _ in range(12)]
+            wait_until(lambda: attempts and all(read.running() for read in reads), "the readers")
+            timed_out.set()
+            assert all(isinstance(read.exception(), UnavailableError) for read in reads)
+        assert len([name for name in attempts if name != "configuration"]) < 12
+        assert running.api.change(*OPERATIONS)["revision"] == 1
 
 
 def test_the_past_of_a_server_follows_its_rename_and_outlives_it(small):

@@ -50,6 +50,13 @@ class History:
     def __init__(self, db: Database) -> None:
         self._db = db
         self._known: dict[int, Record] = {}
+        self._head = 0
+
+    def follow(self, head: int) -> None:
+        """A database that fails over to a late standby goes back, and gives the lost numbers to new revisions."""
+        if head < self._head:
+            self._known.clear()
+        self._head = head
 
     def add(self, conn: Connection, plan: Plan, author: str, message: str, summary: Sequence[str]) -> None:
         revision = plan.after.revision

@@ -74,6 +74,8 @@ class ConfigurationService:
         self.codec, self.public_url = Codec(vault), public_url
         self.store, self.history, self.versions = Store(db, self.codec), History(db), Versions(db, bus)
         self.snapshots = Snapshots(db, self.store, self.versions, self.codec)
+        self.history.follow(self.snapshots.fleet.revision)
+        self.snapshots.listeners.append(lambda: self.history.follow(self.snapshots.fleet.revision))
         self.reports = Reports(db, self.codec)
         self.committer = Committer(
             db, outbox, vault, self.store, self.history, self.versions, self.snapshots, self.reports, []

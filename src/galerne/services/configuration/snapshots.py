@@ -11,6 +11,7 @@ from galerne.engine.definitions import Server, Variant
 from galerne.engine.fleet import Fleet, Shared
 from galerne.engine.layers import Layer, Write
 from galerne.engine.secrecy import Secrets
+from galerne.errors import UnavailableError
 from galerne.services.configuration.codec import Codec
 from galerne.services.configuration.store import Store
 from galerne.services.configuration.versions import Versions
@@ -22,6 +23,8 @@ class Snapshots:
         self._db, self._store, self._versions, self._codec = db, store, versions, codec
         self._lock = threading.RLock()
         self._checked_at = 0.0
+        self._outage = 0.0, ""
+        """When the database last failed to answer, and why."""
         self._keys: tuple[str, ...] = ()
         self._recent: list[Fleet] = []
         """The last past fleets, which keep their compiled programs alive."""
@@ -43,7 +46,7 @@ class Snapshots:
             with self._lock:
                 key_is_back = self._codec.unreadable and self._keys != self._codec.vault.key_ids
                 if key_is_back or self._checked_at < asked_at:  # Waiting readers share one query.
-                    self._catch_up(afresh=key_is_back)
+                    self._check(asked_at, afresh=key_is_back)
         return self.fleet
 
     def publish(self, fleet: Fleet, rewound: bool = False) -> None:
@@ -96,6 +99,17 @@ class Snapshots:
             past = replace(past, shared=replace(past.shared, secrets=secrets))
         self._recent = [Fleet(shared=Shared(programs=past.shared.programs)), *self._recent[:3]]
         return past
+
+    def _check(self, asked_at: float, afresh: bool) -> None:
+        """Waiting readers share a failure too, or each would wait for the time-outs of all those before it."""
+        failed_at, reason = self._outage
+        if failed_at > asked_at:
+            raise UnavailableError(reason)
+        try:
+            self._catch_up(afresh)
+        except UnavailableError as error:
+            self._outage = time.monotonic(), error.detail
+            raise
 
     def _catch_up(self, afresh: bool) -> None:
         started_at = time.monotonic()
