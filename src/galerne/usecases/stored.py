@@ -4,12 +4,12 @@ from functools import partial
 
 from galerne import documents
 from galerne.usecases.caller import Caller
-from galerne.usecases.sources import SourceBook, stored_value
+from galerne.usecases.sources import stored_value
 
 
 def stored(caller: Caller, target: str) -> list[documents.Override]:
     layer = caller.find(target)
-    book, shown = SourceBook(caller.configuration.history, [layer]), caller.fleet.secrets.shown
+    book, shown = caller.sources([layer]), caller.fleet.secrets.shown
     return [
         {
             "target": layer.key,
