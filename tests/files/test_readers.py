@@ -56,7 +56,7 @@ def workbook(*sheets, prepare=None):
 
 
 def with_worksheet(xml):
-    with zipfile.ZipFile(io.BytesIO(write_xlsx(["name"], [["gw"]]))) as source:
+    with zipfile.ZipFile(io.BytesIO(write_xlsx(["name"], [["gw"]], 1))) as source:
         parts = {name: source.read(name) for name in source.namelist()}
     parts["xl/worksheets/sheet1.xml"] = xml(parts["xl/worksheets/sheet1.xml"])
     with zipfile.ZipFile(buffer := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:

@@ -69,11 +69,11 @@ class _Reader:
         self._room = MAX_CELLS
 
     def worksheets(self) -> Iterator[Worksheet]:
+        for part in self._archive.namelist():
+            if "/worksheets/" in part:
+                self._measure(self._archive.read(part))
         for sheet in self._open(results=True).worksheets:
             xml = self._archive.read(sheet._worksheet_path)
-            if b"<!DOCTYPE" in xml:
-                raise InvalidError("it holds a document type declaration, which no spreadsheet writes")
-            self._measure(xml)
             merged, has_formulas = _MERGED.findall(xml), _FORMULA.search(xml) is not None
             del xml
             found = Worksheet(sheet.title, sheet.sheet_state == "visible")
@@ -90,7 +90,9 @@ class _Reader:
             raise InvalidError("it has too many cells, empty ones included; split it, or save it as CSV")
 
     def _measure(self, xml: bytes) -> None:
-        """Before it is parsed: openpyxl holds a whole row in memory, however long it is."""
+        """Before the workbook is opened: even that may parse a worksheet, a whole row at a time."""
+        if b"<!DOCTYPE" in xml:
+            raise InvalidError("it holds a document type declaration, which no spreadsheet writes")
         self._spend(xml.count(b"<") // 4)
         ends = chain([0], (found.end() for found in _ROW_END.finditer(xml)), [len(xml)])
         if any(xml.count(b"<", start, end) > _MOST_TAGS_IN_A_ROW for start, end in pairwise(ends)):

@@ -53,13 +53,14 @@ _PARTS = {
 _DECLARATION = '<?xml version="1.0" encoding="UTF-8" standalone="yes"?>\n'
 
 
-def write_xlsx(headings: Sequence[str], rows: Iterable[Sequence[Scalar]]) -> bytes:
+def write_xlsx(headings: Sequence[str], rows: Iterable[Sequence[Scalar]], count: int) -> bytes:
     """The header and the first column stay in view. Empty cells are of the text format, so `010` can be typed."""
     if len(headings) > _MOST_COLUMNS:
         raise InvalidError(f"A workbook has at most {_MOST_COLUMNS:,} columns; name the variables, or use CSV")
     letters = [column_letters(index) for index in range(len(headings))]
     head = (
-        f'{_DECLARATION}<worksheet xmlns="{_MAIN}"><sheetViews><sheetView workbookViewId="0">'
+        f'{_DECLARATION}<worksheet xmlns="{_MAIN}"><dimension ref="A1:{letters[-1]}{count + 1}"/>'
+        '<sheetViews><sheetView workbookViewId="0">'
         '<pane xSplit="1" ySplit="1" topLeftCell="B2" activePane="bottomRight" state="frozen"/></sheetView>'
         f'</sheetViews><cols><col min="1" max="{len(headings)}" width="22" customWidth="1" style="1"/></cols>'
         f'<sheetData><row r="1">{"".join(_text(f"{at}1", text, 3) for at, text in zip(letters, headings, strict=True))}'

@@ -134,7 +134,7 @@ def _sheet(
         return cells
 
     if wish.format == "xlsx":
-        return [write_xlsx(headings, map(row, layers))]
+        return [write_xlsx(headings, map(row, layers), len(layers))]
     return write_csv(headings, map(row, layers), wish.separator)
 
 
