@@ -16,6 +16,11 @@ from tests.support.needs import program
 from tests.support.waiting import free_port, wait_until
 
 
+def programs_folder():
+    installed = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
+    return Path(program("initdb", *installed)).resolve().parent
+
+
 class Postgres:
     """`with Postgres() as server`. After `stop` or `kill`, `start` brings it back on the same port and data."""
 
@@ -23,8 +28,7 @@ class Postgres:
 
     def __init__(self, durable=False):
         self._fsync = "fsync=on" if durable else "fsync=off"
-        installed = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
-        self.programs = Path(program("initdb", *installed)).resolve().parent
+        self.programs = programs_folder()
         self.port = free_port()
         self.folder = Path(tempfile.mkdtemp(prefix="galerne-postgres-"))
         self._process, self._numbers, self._as_owner = None, itertools.count(1), {"cwd": self.folder}

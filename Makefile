@@ -1,0 +1,50 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := -m pip install --quiet --disable-pip-version-check
+# Salt pins libraries of its own, so it lives apart. Only the tests use it.
+SALT := salt==3008.4
+
+.PHONY: demo test lint format bench clean
+
+demo: .venv/.installed
+	$(BIN)/galerne demo --data .demo
+
+test: lint .venv-salt/.installed
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal $(TESTS)
+
+lint: .venv/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+format: .venv/.installed-dev
+	$(BIN)/ruff check --fix-only .
+	$(BIN)/ruff format .
+
+bench: .venv/.installed-dev
+	$(BIN)/python -m benchmarks $(PARTS)
+
+clean:
+	rm -rf .venv .venv-salt .demo build dist
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Galerne needs Python 3.11 or later: set PYTHON")'
+	$(PYTHON) -m venv .venv
+
+.venv/.installed: pyproject.toml constraints.txt | $(BIN)/python
+	@echo "Installing Galerne in .venv..."
+	$(BIN)/python $(INSTALL) --constraint constraints.txt --editable .
+	$(BIN)/python -m compileall -q src
+	@touch $@
+
+.venv/.installed-dev: pyproject.toml constraints.txt | $(BIN)/python
+	@echo "Installing Galerne and its test tools in .venv..."
+	$(BIN)/python $(INSTALL) --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/python -m compileall -q src
+	@touch $@ .venv/.installed
+
+.venv-salt/.installed:
+	$(PYTHON) -m venv .venv-salt
+	.venv-salt/bin/python $(INSTALL) $(SALT)
+	@touch $@

@@ -1,0 +1,1 @@
+"""Measures Galerne beside its peers: `python -m benchmarks --help`."""

@@ -1,0 +1,83 @@
+"""Runs the benchmark, or some of its parts, and writes its figures, tables and chart in a folder."""
+
+import argparse
+import json
+import sys
+from pathlib import Path
+
+from benchmarks import editor, galerne_runs, history, pulls, report
+from benchmarks.fleets import Fleet
+from benchmarks.measuring import apart
+from benchmarks.peers import PEERS, disagreements
+
+
+def beside_peers(tiny):
+    size = 30 if tiny else 10_000
+    sample = list(range(1, size, size // (2 if tiny else 20)))
+    with galerne_runs.loaded("first", size) as run:
+        ours = galerne_runs.in_process(run, sample)
+        figures = {"servers": size, "in_process": ours, "http": galerne_runs.over_http(run, 1 if tiny else 5)}
+    expected, fleet = ours.pop("values"), Fleet(size)
+    for name, peer in PEERS.items():
+        figures[name] = apart(peer, size, sample)
+        for theirs, values in zip(figures[name].pop("values"), expected, strict=True):
+            if differing := disagreements(name, fleet, theirs, values):
+                sys.exit(f"{name} and Galerne disagree on {differing[:10]}")
+    return figures
+
+
+def at_scale(tiny):
+    cases = (
+        [("harder", 30, "postgresql")]
+        if tiny
+        else [
+            (shape, size, database)
+            for shape in ("first", "harder")
+            for database in ("sqlite", "postgresql")
+            for size in (1_000, 10_000, 100_000)
+        ]
+    )
+    rows = []
+    for shape, size, database in cases:
+        with galerne_runs.loaded(shape, size, database) as run:
+            figures = galerne_runs.over_http(run, 1 if tiny else 3)
+        rows.append({"shape": shape, "servers": size, "database": database, **figures})
+        print(rows[-1], file=sys.stderr)
+    return rows
+
+
+def long_history(tiny):
+    return history.measure(*((30, 20, 1) if tiny else (1_000, 100_000, 3)))
+
+
+def pulling(tiny):
+    with galerne_runs.loaded("first", 30 if tiny else 10_000) as run:
+        return pulls.measure(run, *((10, 0.1) if tiny else (2_000, 5)))
+
+
+def editing(tiny):
+    with galerne_runs.loaded("first", 30 if tiny else 10_000) as run:
+        return editor.measure(run, 1 if tiny else 9)
+
+
+PARTS = {"peers": beside_peers, "scale": at_scale, "history": long_history, "pulls": pulling, "editor": editing}
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"among {', '.join(PARTS)}; all by default")
+    parser.add_argument("--tiny", action="store_true", help="only check that it runs and that the values agree")
+    parser.add_argument("--output", type=Path, default=Path("build/benchmark"))
+    options = parser.parse_args()
+    if unknown := set(options.parts) - PARTS.keys():
+        parser.error(f"there is no part {', '.join(sorted(unknown))}")
+    options.output.mkdir(parents=True, exist_ok=True)
+    for part in options.parts or PARTS:
+        print(f"Measuring: {part}", file=sys.stderr)
+        (options.output / f"{part}.json").write_text(json.dumps(PARTS[part](options.tiny), indent=1))
+    found = {part: json.loads(path.read_text()) for part in PARTS if (path := options.output / f"{part}.json").exists()}
+    print(report.write(found, options.output))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,47 @@
+"""The benchmark at a tiny size: it runs, and the peers give Galerne's values. Nothing is timed."""
+
+import subprocess
+import sys
+
+import pytest
+
+from benchmarks.fleets import CALCULATED, CONDITIONAL, VARIABLES, Fleet
+from benchmarks.peers import disagreements
+from tests.support.needs import ROOT, program
+from tests.support.postgres import programs_folder
+
+
+@pytest.mark.parametrize(
+    ("part", "row"),
+    [
+        ("peers", "| A change at the root"),
+        ("scale", "| harder | postgresql | 30 |"),
+        ("history", "| A past read"),
+        ("pulls", "| 10 watchers"),
+        ("editor", "| It answers an edit"),
+    ],
+)
+def test_each_part_runs(part, row, tmp_path):
+    if part == "scale":
+        programs_folder()
+    if part == "editor":
+        program("chromium")
+    command = [sys.executable, "-m", "benchmarks", part, "--tiny", "--output", tmp_path]
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, stdin=subprocess.DEVNULL)
+    assert done.returncode == 0, done.stderr
+    assert row in done.stdout
+    assert (tmp_path / "chart.svg").exists() == (part == "peers")
+
+
+def test_the_fleet_has_its_stated_shape():
+    variables = Fleet(1).variables
+    assert len(variables) == VARIABLES == 1500
+    assert sum(bool(each.inputs) for each in variables) == CALCULATED == 0.15 * VARIABLES
+    assert sum(bool(each.switch) for each in variables) == CONDITIONAL == 0.25 * VARIABLES
+
+
+def test_a_peer_that_disagrees_is_caught():
+    fleet, ours = Fleet(1), {"variable_1": 1, "derived_0": "ab"}
+    assert disagreements("tiramisu", fleet, ours | {"variable_2": 2}, ours) == ["variable_2"]
+    assert disagreements("ansible", fleet, {"variable_1": 1, "derived_0": "b", "variable_2": 2}, ours) == ["derived_0"]
+    assert disagreements("floor", fleet, {"derived_0": "b"}, ours) == ["variable_1"]
