@@ -7,6 +7,7 @@ import pytest
 from babel.messages.extract import extract_from_dir
 
 from galerne import web
+from galerne.engine.types import TYPES, WrongTypeError, convert_item
 from galerne.web.languages import catalogue
 
 METHODS = [("**.py", "python"), ("**.html", "jinja2.ext:babel_extract"), ("**.js", "javascript")]
@@ -41,3 +42,10 @@ def test_translations_keep_their_placeholders():
         return set(re.findall(r"%\(\w+\)[sd]", "".join(forms(text))))
 
     assert [each.id for each in catalogue("fr") if each.id and placeholders(each.id) != placeholders(each.string)] == []
+
+
+@pytest.mark.parametrize("type_name", sorted(set(TYPES) - {"string", "password"}))
+def test_what_a_type_expects_is_translated(type_name):
+    with pytest.raises(WrongTypeError) as refusal:
+        convert_item(type_name, "a text that no type accepts")
+    assert catalogue("fr").get(str(refusal.value))

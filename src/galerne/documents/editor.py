@@ -130,7 +130,7 @@ class Conflict(TypedDict):
     source: Source | None
     """Who wrote their value; null if they reset it."""
     lines: list[ConflictLine]
-    """One for each column."""
+    """One for each column that holds something."""
 
 
 class Review(TypedDict):

@@ -7,6 +7,7 @@ from galerne import documents
 from galerne.documents import editor
 from galerne.engine.layers import Layer
 from galerne.engine.operations import Change
+from galerne.engine.values import frozen, listed
 from galerne.errors import ConflictError, Fault, InvalidError
 from galerne.services.configuration.drafts import Edit
 from galerne.usecases import drafts
@@ -50,12 +51,18 @@ def _conflicts(caller: Caller, draft_id: str, error: ConflictError) -> Iterator[
         if layer and fault.variable and caller.rights.sees(layer):
             columns = caller.fleet.program(layer).table(fault.variable)
             entries = [layer.entries[name] for name in columns if name in layer.entries]
+            lines = [_line(caller, layer, name, mine.get(name)) for name in columns]
             yield {
                 "variable": fault.variable,
                 "target": layer.key,
                 "source": book.stored(layer, max(entries, key=lambda entry: entry.revision)) if entries else None,
-                "lines": [_line(caller, layer, name, mine.get(name)) for name in columns],
+                "lines": [lines[0], *filter(_holds_cells, lines[1:])],
             }
+
+
+def _holds_cells(line: editor.ConflictLine) -> bool:
+    sides = (line["mine"] or {}).get("value"), line["theirs"]
+    return any(cell is not None for side in sides for cell in listed(frozen(side)))
 
 
 def _line(caller: Caller, layer: Layer, name: str, mine: documents.DraftEdit | None) -> editor.ConflictLine:

@@ -32,7 +32,7 @@ class View(Strict):
     mode: Mode = "normal"
     search: str = Field(default="", max_length=200)
     filter: Literal["stored", "edited", "problems", "hidden"] | None = None
-    limit: int = Field(default=50, ge=1, le=20_000)
+    limit: int = Field(default=40, ge=1, le=20_000)
     variable: str | None = None
     """Goes to this variable, whatever its family and mode."""
 

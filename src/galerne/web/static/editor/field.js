@@ -7,6 +7,8 @@ import { badge, brief, describe } from "./badges.js";
 import { controlFor } from "./controls.js";
 import { inRow, noteText, sentence, translated } from "./messages.js";
 
+// Real dictionaries often give the label again as the help.
+const letters = (text) => text.normalize("NFD").toLowerCase().replace(/[^\p{L}\p{N}]/gu, "");
 let serial = 0;
 
 /** Replaces what an element holds, and puts the focus back on the new element with the same data-key. */
@@ -138,7 +140,9 @@ export class FieldView {
     const revealed = Object.entries(this.#revealed ?? {}).map(([name, value]) =>
       h("p", { class: "revealed" }, kind === "table" && `${labelOf(name)} `, h("span", { class: "value" }, [value].flat(2).join("\n"))));
     const words = note && noteText(note);
-    return [revealed, said, words && h("p", { class: "note" }, icon("info"), words), columns[0].help && h("p", { class: "help" }, columns[0].help)];
+    const [{ help, label }] = columns;
+    const adds = help !== "" && letters(help) !== letters(label);
+    return [revealed, said, words && h("p", { class: "note" }, icon("info"), words), adds && h("p", { class: "help" }, help)];
   }
 
   #holdsSecret = () => this.field.kind !== "orphan" && this.field.columns.some((column) => column.secret && column.cells.some((cell) => cell.value || cell.fallback));

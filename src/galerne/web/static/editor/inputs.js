@@ -5,7 +5,6 @@ import { _ } from "../i18n.js";
 import { brief, DOTS } from "./badges.js";
 
 const INPUT_MODES = { port: "numeric", mail: "email", web_address: "url" };
-const EXAMPLES = { date: "YYYY-MM-DD" };
 let serial = 0;
 
 /** `options` has attributes, editable, alone (it is not in a list or a table) and changed(). */
@@ -29,7 +28,7 @@ function text(column, value, { attributes, editable, alone, changed }) {
     readonly: !editable,
     list: suggestions ? suggestions.id : null,
     inputmode: INPUT_MODES[column.type],
-    placeholder: editable && EXAMPLES[column.type],
+    placeholder: editable && alone && column.type === "date" && _("YYYY-MM-DD"),
     title: column.nested && _("Separate the items with commas"),
     autocomplete: "off",
     autocapitalize: "none",

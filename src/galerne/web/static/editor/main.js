@@ -1,7 +1,7 @@
 // The editor: what is being looked at, and the controls around the fields.
 // #editor[data-state] is "ready" when all that was asked is answered and drawn; else "busy", "offline" or "refused".
 
-import { h, icon } from "../dom.js";
+import { h, icon, toast } from "../dom.js";
 import { _, ngettext } from "../i18n.js";
 import { post } from "../request.js";
 import { setUpExplanations } from "./explain.js";
@@ -9,7 +9,7 @@ import { setUpReview } from "./review.js";
 import { SheetView } from "./sheet.js";
 import { Sync } from "./sync.js";
 
-const PAGE = 50;
+const PAGE = 40;
 const byId = (id) => document.getElementById(id);
 const root = byId("editor");
 const start = JSON.parse(byId("start").textContent);
@@ -173,5 +173,5 @@ if (subject.target.startsWith("variant/")) {
   post("/editor/overrides", sync.about).then((counts) => {
     editor.overrides = new Map(Object.entries(counts));
     for (const field of sheet.fields.values()) field.decorate();
-  }, (refusal) => state("offline", refusal));
+  }, (refusal) => toast(refusal.message, "warning"));
 }
