@@ -8,7 +8,7 @@ from babel.messages.extract import extract_from_dir
 
 from galerne import web
 from galerne.engine.types import TYPES, WrongTypeError, convert_item
-from galerne.web.languages import catalogue
+from galerne.web.languages import catalogue, translations
 
 METHODS = [("**.py", "python"), ("**.html", "jinja2.ext:babel_extract"), ("**.js", "javascript")]
 OPTIONS = {"**.html": {"trimmed": "true", "silent": "false"}, "**.js": {"parse_template_string": True}}
@@ -49,3 +49,8 @@ def test_what_a_type_expects_is_translated(type_name):
     with pytest.raises(WrongTypeError) as refusal:
         convert_item(type_name, "a text that no type accepts")
     assert catalogue("fr").get(str(refusal.value))
+
+
+@pytest.mark.parametrize(("count", "word"), [(0, "serveur"), (1, "serveur"), (2, "serveurs"), (10**6, "serveurs")])
+def test_french_plurals_are_french(count, word):
+    assert translations("fr").ngettext("%(count)s server", "%(count)s servers", count) == f"%(count)s {word}"

@@ -21,9 +21,12 @@ def catalogue(language: str) -> Catalog:
     merged = Catalog(locale=language, fuzzy=False)
     for path in sorted(LOCALES.glob(f"{language}/*.po")):
         with path.open("rb") as file:
-            for message in read_po(file, locale=language, abort_invalid=True):
-                if message.id and not merged.get(message.id, message.context):
-                    merged[message.id] = message
+            part = read_po(file, locale=language, abort_invalid=True)
+        # Babel's own rule for French has three forms, and the files have two.
+        merged.mime_headers = [("Plural-Forms", part.plural_forms)]
+        for message in part:
+            if message.id and not merged.get(message.id, message.context):
+                merged[message.id] = message
     return merged
 
 
