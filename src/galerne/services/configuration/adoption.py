@@ -7,7 +7,7 @@ from sqlalchemy import Connection, select
 from galerne.bus.interface import Bus, Envelope
 from galerne.bus.messages import ModelComponents, ModelFlattened
 from galerne.engine.operations import Change, Define
-from galerne.errors import ConflictError, InvalidError, NotFoundError
+from galerne.errors import ConflictError, InvalidError, NotFoundError, some
 from galerne.services.configuration import clock
 from galerne.services.configuration.committing import Committer, Gate, Outcome
 from galerne.services.configuration.tables import held
@@ -46,7 +46,8 @@ class Adoption:
             self._committer.change(change, components.user, also=heard)
         except (InvalidError, ConflictError) as error:
             row = {"id": event.update, "model": components.model, "author": components.user, "time": clock.now()}
-            row |= {"reason": error.detail, "operation": operation.model_dump_json(exclude_unset=True)}
+            reason = some([str(fault) for fault in error.faults], 2) or error.detail
+            row |= {"reason": reason, "operation": operation.model_dump_json(exclude_unset=True)}
             with self._db.write() as conn:
                 heard(conn)
                 conn.execute(self._db.insert(held).on_conflict_do_nothing(), row)
