@@ -5,7 +5,7 @@ from itertools import combinations
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from galerne.web.fleet.graph_layout import MOST_SHAPES, Node, around, draw
+from galerne.web.fleet.graph_layout import MOST_SHAPES, Node, around, draw, shortened
 
 MODELS = [
     Node("base", is_model=True),
@@ -75,3 +75,9 @@ def test_every_node_is_drawn_once_right_of_its_parents_and_nothing_overlaps(pare
     assert all(placed[parent].x < placed[node.name].x for node in nodes for parent in node.parents)
     assert not any(overlap(a, b) for shapes in (cells, drawing.shapes) for a, b in combinations(shapes, 2))
     assert all(cell.x + cell.width <= drawing.width and cell.y + cell.height <= drawing.height for cell in cells)
+
+
+def test_a_long_name_keeps_both_ends_and_capitals_take_more_room():
+    assert shortened("clermont-ferrand", 17) == "clermont-ferrand"
+    assert shortened("saint-germain-en-laye-12", 17) == "saint-ger…ye-12"
+    assert len(shortened("CLERMONT-FERRAND", 17)) < 14

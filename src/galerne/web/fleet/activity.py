@@ -49,7 +49,7 @@ def revert(request: Request, caller: Who, number: int, form: Form) -> Response:
         try:
             flow.running(caller, operation)(Change(operations=[], dry_run=True, allow_invalid=True))
         except ConflictError:
-            # Only this plan's id can commit it, and that is sent with the user's consent to skip.
+            # The plan then lists the conflicts, and its dialog asks whether to skip them.
             operation = operation.model_copy(update={"skip_conflicts": True})
     then = form.text("then") if form.text("then").partition("?")[0] == "/servers" else "/history"
     return flow.planned(request, form, flow.running(caller, operation), then, conflicts=operation.skip_conflicts)

@@ -104,6 +104,18 @@ def draw(nodes: Sequence[Node]) -> Drawing:
     return Drawing(shapes, list(_edges(shapes)), width, bottom, drawn)
 
 
+def shortened(name: str, room: int) -> str:
+    """Cut in the middle to the width of `room` small letters: names often differ only by their ends."""
+
+    def fits(text: str) -> bool:
+        return (
+            sum(1 + 0.35 * each.isupper() + 0.15 * each.isdigit() + 0.45 * (each in "mwMW…") for each in text) <= room
+        )
+
+    cuts = (f"{name[:length]}…{name[-5:]}" for length in range(min(room, len(name) - 6), 0, -1))
+    return name if fits(name) else next(filter(fits, cuts), name[:room])
+
+
 def _reached(start: str, links: Mapping[str, Sequence[str]]) -> set[str]:
     found, pending = {start}, [start]
     while pending:

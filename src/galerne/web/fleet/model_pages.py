@@ -74,8 +74,8 @@ def graph(request: Request, caller: Who, query: Query) -> Response:
     focus = filtered(lambda: query.text("focus") and caller.find(f"variant/{query.text('focus')}").name)
     if focus["found"]:
         nodes = graph_layout.around(nodes, focus["found"])
-    drawing = graph_layout.draw(nodes)
-    return page(request, caller, "graph", drawing=drawing, total=len(nodes), focus=focus["found"], error=focus["error"])
+    drawn = {"drawing": graph_layout.draw(nodes), "total": len(nodes), "shortened": graph_layout.shortened}
+    return page(request, caller, "graph", **drawn, focus=focus["found"], error=focus["error"])
 
 
 def _file(

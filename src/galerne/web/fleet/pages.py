@@ -93,6 +93,11 @@ def page(request: Request, caller: Caller, template: str, /, **context: Any) -> 
         kept = {name: query.lines(name) for name in request.query_params if name not in ("page", "done", "path")}
         return site.url(request.url.path, **kept | changes)
 
-    common = {"can": choices.abilities(caller), "query": query, "here": here, "done": query.number("done")}
+    common: dict[str, Any] = {
+        "can": choices.abilities(caller),
+        "query": query,
+        "here": here,
+        "done": query.number("done"),
+    }
     common["worded"] = translator(request).gettext  # For the engine's messages, which must stay text.
     return render(request, f"fleet/{template}.html", **common | context)

@@ -47,19 +47,21 @@ async function send(button, more = []) {
   button?.setAttribute("aria-busy", "true");
   try {
     const answer = await post(started.form.getAttribute("action"), body);
+    // It stays busy until the next page comes, so that a second click does not write twice.
     if ("go" in answer) return answer.go ? location.assign(answer.go) : location.reload();
     started.message = review.elements.message?.value || started.message;
     setFragment(review, answer.dialog);
     if (review.elements.message) review.elements.message.value = started.message;
     open();
   } catch (error) {
-    if (!(error instanceof Refusal)) throw error;
-    refuse(error.problem);
-  } finally {
-    busy = false;
-    button?.removeAttribute("aria-busy");
+    refuse(error instanceof Refusal ? error.problem : { detail: error.message, errors: [] });
   }
+  busy = false;
+  button?.removeAttribute("aria-busy");
 }
+
+// A page that the browser kept in memory would come back busy, and out of date.
+addEventListener("pageshow", ({ persisted }) => persisted && busy && location.reload());
 
 document.addEventListener("submit", (event) => {
   const form = event.target;
