@@ -1,5 +1,7 @@
 """The table of servers, and changes to many of them: previewed, committed by their plan, undone."""
 
+import re
+
 from playwright.sync_api import expect
 
 from galerne.engine.resolver import Resolver
@@ -97,12 +99,14 @@ def test_a_refusal_keeps_a_typed_secret_without_ever_sending_it_back(demo, visit
         route.fulfill(response=answer)
 
     page.route(f"{demo.url}/batch", read)
-    page.goto("/batch?all=1&selector=town=Lyon")
+    demo.api.change({"op": "set", "target": "variant/files-ara", "values": {"backup_password": "old"}, "lock": True})
+    page.goto("/batch?all=1&selector=region=ara")
     fill(page, "backup_password", secret)
-    press(page, "Preview")
-    expect(page.get_by_role("alert")).to_contain_text("backup_password")
-    expect(page.locator("input[type=password]")).to_have_value(secret)
     page.get_by_label("whose model lacks this variable").check()
+    press(page, "Preview")
+    expect(page.get_by_role("alert").get_by_role("listitem")).to_have_text([re.compile("….*backup_password.*lock")])
+    expect(page.locator("input[type=password]")).to_have_value(secret)
+    demo.api.change({"op": "unlock", "target": "variant/files-ara", "variables": ["backup_password"]})
     press(page, "Preview")
     commit(page)
     assert demo.api.values("files-lyon", reveal=True)["backup_password"] == secret

@@ -10,11 +10,18 @@ const review = dialog.querySelector("form");
 let started = null;
 let busy = false;
 
+/** A fault that many servers share takes one line. */
+function faultLine(alike) {
+  const { variable, message } = alike[0];
+  const places = alike.slice(0, 3).map(({ place }) => place).join(", ") + (alike.length > 3 ? "…" : "");
+  return h("li", {}, places && [h("span", { class: "muted" }, places), " "], variable && [h("code", {}, variable), " "], message);
+}
+
 function refusalNotice({ detail, errors }) {
-  const shown = errors.slice(0, 50).map(({ place, variable, message }) =>
-    h("li", {}, place && [h("span", { class: "muted" }, place), " "], variable && [h("code", {}, variable), " "], message));
-  if (errors.length > 50) shown.push(h("li", {}, _("and %(count)s more", { count: errors.length - 50 })));
-  const repeated = errors.length === 1 && detail.includes(errors[0].message);
+  const groups = [...Map.groupBy(errors, ({ variable, message }) => `${variable} ${message}`).values()];
+  const shown = groups.slice(0, 50).map(faultLine);
+  if (groups.length > 50) shown.push(h("li", {}, _("and %(count)s more", { count: groups.length - 50 })));
+  const repeated = errors.length === 1 && [errors[0].message, errors[0].place].every((part) => detail.includes(part));
   const faults = errors.length > 0 && !repeated && h("ul", { class: "faults" }, shown);
   return h("div", { class: "notice danger", role: "alert", tabindex: "-1", "data-refusal": true },
     icon("error"), h("div", {}, h("p", {}, detail), faults));
