@@ -1,5 +1,9 @@
 """A reader sees their scope and what it inherits, and a machine sees itself."""
 
+import html
+import re
+
+import httpx
 import pytest
 
 from tests.access.regions import create, journal, ok, refused, setting, update
@@ -135,3 +139,23 @@ def test_a_machine_keeps_to_its_own_server_through_a_rename_and_ends_with_it(fle
     deletion = fleet.api.change({"op": "delete", "target": "server/first"})["revision"]
     fleet.api.change({"op": "revert", "revision": deletion})
     refused(machine.get("/servers/first/values"), 401)
+
+
+def test_no_page_of_the_editor_shows_the_other_region_or_a_secret(lived_in):
+    def crawl(api, most):
+        """One page of each shape: the same path with other parameters' values is left out."""
+        pages, waiting = {}, [ok(api.post("/links", json={}))["url"]]
+        with httpx.Client(base_url=lived_in.url, trust_env=False, follow_redirects=True) as browser:
+            while waiting and len(pages) < most:
+                url = httpx.URL(waiting.pop(0))
+                if (shape := (url.path, *sorted(url.params))) not in pages:
+                    answer = browser.get(url)
+                    assert answer.status_code < 500, url
+                    pages[shape] = answer.text
+                    waiting += map(html.unescape, re.findall(r'<a [^>]*href="(/(?!/|static/)[^"]*)"', answer.text))
+        return pages
+
+    assert "rival" in str(crawl(lived_in.api, 1))
+    pages = crawl(lived_in.user("ana", "editor+reveal@variant/east"), 400)
+    assert len(pages) > 20
+    assert [shape for shape, text in pages.items() if re.search(r"rival|east\S+s own", text)] == []

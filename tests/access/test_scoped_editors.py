@@ -242,3 +242,9 @@ def test_an_import_confirms_no_secret_of_a_server_that_is_only_seen(fleet):
 
     assert refused(importing("rival-2", "rival's own"), 403) == refused(importing("rival-2", "a guess"), 403)
     assert ok(importing("east-1", "a new one"))["revision"]
+
+
+def test_a_deleted_server_whose_model_is_gone_is_in_no_scope(fleet):
+    revision = fleet.api.change(create("server/old", model="child"))["revision"]
+    fleet.api.change(op("delete", "server/old"), op("delete", "model/child"))
+    denied(fleet.user("ana", "editor@model=base"), op("revert", revision=revision), status=409)

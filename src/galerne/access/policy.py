@@ -97,7 +97,7 @@ class Rights:
         """Whether a scope would hold a layer that is gone. Not if its model or its variants are gone too."""
         try:
             return self.covers(deleted, role, reveal)
-        except InvalidError:
+        except (InvalidError, KeyError):
             return False
 
     def reach(self, role: Role, reveal: bool = False) -> set[str]:
