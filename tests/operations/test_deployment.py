@@ -8,6 +8,7 @@ import json
 import re
 import signal
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from types import SimpleNamespace
@@ -128,9 +129,11 @@ class Flow:
 
     def repeat(self, step, pause):
         for number in itertools.count():
+            began = time.monotonic()
             with suppress(httpx.TransportError, NatsError, OSError):
                 step(number)
-            if self.stopping.wait(pause):
+            # On a busy machine it slows down, to leave the processor to the process that is starting.
+            if self.stopping.wait(min(pause + 4 * (time.monotonic() - began), 2)):
                 return
 
     @contextmanager
