@@ -1,10 +1,11 @@
-"""`galerne demo`, and the manual's walk through the same fleet."""
+"""`galerne demo`, and the examples of the README and the manual."""
 
 import os
 import re
 import shlex
 import subprocess
 import sys
+import zipfile
 from contextlib import contextmanager
 
 import httpx
@@ -50,18 +51,69 @@ def test_what_the_demo_prints_works_in_another_terminal_and_is_kept(tmp_path):
             assert api.values("gw-dijon")["proxy_cache_size"] == 8192
 
 
-def test_the_walk_through_a_batch_shows_real_output(demo):
-    """Times and plan ids differ from one run to the next; a plan id is carried to the command that uses it."""
+def examples(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL)
+
+
+def replay(server, *blocks):
+    """Runs each command, and compares its output if the page shows one. Gives how many it compared.
+
+    Times and plan ids differ from one run to the next; a plan id is carried to the command that uses it.
+    """
 
     def steady(text):
         return re.sub(r"\b[0-9a-f]{32}\b|20[0-9-]{8} [0-9:]{8}Z", "*", text).strip()
 
-    cli, plan_id = Cli(demo), None
-    blocks = re.findall(r"```console\n(.*?)```", (ROOT / "docs/batches.md").read_text(encoding="utf-8"), re.DOTALL)
+    cli, plan_id = Cli(server), None
     steps = [step.partition("\n") for block in blocks for step in re.split(r"(?m)^\$ galerne ", block)[1:]]
-    assert len(steps) > 5
     for command, _, expected in steps:
         arguments = [plan_id if steady(word) == "*" else word for word in shlex.split(command)]
         output = cli(*arguments, code=int(expected.startswith("Error"))).output
         plan_id = output.split()[-1] if "--dry-run" in arguments else plan_id
-        assert steady(output) == steady(expected)
+        assert not expected or steady(output) == steady(expected)
+    return sum(bool(expected) for _, _, expected in steps)
+
+
+def test_the_walk_through_a_batch_shows_real_output(demo):
+    assert replay(demo, *examples("docs/batches.md", "console")) > 5
+
+
+def test_the_readme_shows_real_output_on_the_demo(server):
+    server.api.apply(message="The demo fleet")
+    assert replay(server, examples("README.md", "console")[0]) == 2
+    assert server.api.values("gw-dijon")["mtu"] == 1400
+
+
+def test_the_readme_starts_a_fleet_from_nothing(server, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "dicos").mkdir()
+    (tmp_path / "dicos/base.xml").write_text(*examples("README.md", "xml"))
+    (tmp_path / "fleet.yaml").write_text(*examples("README.md", "yaml"))
+    assert replay(server, examples("README.md", "console")[1]) == 1
+
+
+def test_a_built_wheel_runs_the_demo_and_its_editor(tmp_path):
+    build = [sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", tmp_path, ROOT]
+    subprocess.run(build, check=True, capture_output=True)
+    zipfile.ZipFile(*tmp_path.glob("*.whl")).extractall(tmp_path / "site")
+    installed = clean_environment(tmp_path, PYTHONPATH=tmp_path / "site")
+    where = subprocess.check_output([sys.executable, "-c", "import galerne; print(galerne.__file__)"], env=installed)
+    assert where.decode().startswith(str(tmp_path))
+    french = {"Accept-Language": "fr"}
+    with (
+        running_demo(tmp_path / "data", PYTHONPATH=tmp_path / "site") as printed,
+        httpx.Client(trust_env=False, follow_redirects=True, headers=french) as browser,
+    ):
+        home = browser.get(re.search(r"http://\S+/link/\S+", printed)[0]).url
+        page = browser.get(home.join("/servers/gw-dijon/edit")).raise_for_status().text
+        assert 'id="editor"' in page
+        assert "Serveurs" in page
+        assets = re.findall(r'"(/static/[^"#]+)', page)
+        assert {browser.get(home.join(path)).status_code for path in assets} == {200}
+
+
+def test_every_link_of_the_manual_leads_somewhere():
+    pages = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
+    links = [(page, link) for page in pages for link in re.findall(r"]\((?!http)([^)#]+)", page.read_text("utf-8"))]
+    assert [(page.name, link) for page, link in links if not (page.parent / link).exists()] == []
+    assert {(page.parent / link).resolve() for page, link in links} >= set(ROOT.glob("docs/*.md"))
