@@ -2,10 +2,10 @@
 
 from typing import Annotated
 
-from fastapi import Query, Response
+from fastapi import Query, Request, Response
 
 from galerne import documents
-from galerne.api.routing import LARGE_BODY, At, Json, Options, Page, Selectors, Who, router
+from galerne.api.routing import LARGE_BODY, At, Json, Options, Page, Selectors, Who, drop_parsed_body, router
 from galerne.engine.limits import MAX_INTEGER
 from galerne.engine.operations import Change
 from galerne.usecases import changes, history, surveys
@@ -14,8 +14,9 @@ routes = router("Changes")
 
 
 @routes.post("/changes", response_model=documents.Outcome, openapi_extra=LARGE_BODY)
-def make_change(caller: Who, change: Change, page: Page) -> Json:
+def make_change(request: Request, caller: Who, change: Change, page: Page) -> Json:
     """Plans a change and, unless `dry_run`, commits it whole. `offset` and `limit` page the plan's lists."""
+    drop_parsed_body(request)
     return Json(changes.change(caller, change, page))
 
 

@@ -129,6 +129,11 @@ async def read_body(request: Request, most: int) -> bytes:
     return bytes(body)
 
 
+def drop_parsed_body(request: Request) -> None:
+    """Once a whole fleet is validated, the framework's own copy of it only takes room."""
+    request._json.clear()
+
+
 async def recalled(request: Request) -> Caller:
     """The caller of a request that has waited: its token may have been revoked since, and the fleet has moved."""
     parts: Parts = request.app.state.parts

@@ -154,7 +154,7 @@ class StoredWorld(Flattening):
 
     def writes(self, revision: int) -> list[Write]:
         with self._read() as conn:
-            return self._store.writes(conn, revision)
+            return list(self._store.writes(conn, revision))
 
     def layers_at(self, uids: Collection[int], revision: int) -> Mapping[int, Layer]:
         with self._read() as conn:

@@ -62,10 +62,11 @@ class Store:
         layer = None if uid is None else self.at(conn, revision, [uid]).get(uid)
         return layer if layer and layer.key == key else None
 
-    def writes(self, conn: Connection, revision: int) -> list[Write]:
-        rows = conn.execute(_ROWS.where(layers.c.revision == revision).order_by(layers.c.uid)).all()
-        earlier = self.at(conn, revision - 1, [row[0] for row in rows])
-        return [Write(earlier.get(row[0]), self._layer(row)) for row in rows]
+    def writes(self, conn: Connection, revision: int) -> Iterator[Write]:
+        """Decoded a few at a time: one revision may hold the whole fleet."""
+        for rows in chunks(conn.execute(_ROWS.where(layers.c.revision == revision).order_by(layers.c.uid)).all()):
+            earlier = self.at(conn, revision - 1, [row[0] for row in rows])
+            yield from (Write(earlier.get(row[0]), self._layer(row)) for row in rows)
 
     def sealed(self, conn: Connection, revision: int) -> frozenset[str]:
         """The variables that a revision stored encrypted, some of which may be secret no longer."""
