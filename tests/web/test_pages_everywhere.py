@@ -115,7 +115,8 @@ def test_a_scoped_user_sees_and_is_offered_only_their_scope(lively, visit):
     page.goto("/variants/essl-bfc")
     expect(page.get_by_role("link", name="Edit values")).to_be_visible()
     expect(page.get_by_role("link", name="Settings")).to_have_count(0)
-    page.goto("/models/ddt")
+    page.goto("/models/ddt-2.9")
+    expect(page.locator(".tabs a")).to_have_text(["Overview", "Variables", "Flattened XML"])
     expect(page.get_by_label("Files to upload")).to_have_count(0)
 
     for path in ("/servers", "/variants", "/graph", "/groups/pilots", "/history", "/history/1", "/journal", "/drift"):

@@ -27,6 +27,8 @@ class Actions:
 
     edit: bool
     redefine: bool
+    resolve: bool
+    """Reading its values. A scope shows every model, but not every model's own variant."""
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,8 @@ def abilities(caller: Caller) -> Abilities:
 
 def actions(caller: Caller, target: str) -> Actions:
     layer = caller.find(target)
-    return Actions(caller.rights.edits(layer), caller.rights.redefines(layer))
+    valued = caller.fleet.find(f"variant/{layer.name}") if layer.kind == "model" else layer
+    return Actions(caller.rights.edits(layer), caller.rights.redefines(layer), caller.rights.sees(valued))
 
 
 def editable(caller: Caller, servers: Sequence[str]) -> set[str]:
