@@ -7,6 +7,7 @@ from random import Random
 
 import pytest
 
+from galerne.engine.values import MASK
 from galerne.errors import UnavailableError
 from galerne.services.configuration import tables
 from tests.creole import dictionaries as xml
@@ -166,3 +167,13 @@ def test_the_journal_of_a_server_follows_its_renames(server, name):
     pages = [api.read("/journal", server=name, limit=3)]
     pages.append(api.read("/journal", server=name, limit=3, before=pages[0]["next"]))
     assert [[entry["revision"] for entry in page["entries"]] for page in pages] == [[6, 5, 3], [2, 1]]
+
+
+def test_discreet_what_was_calculated_from_a_later_secret_is_masked_in_the_past(small):
+    api = small.api
+    before = xml.dictionary(xml.var("ticket") + xml.var("url"), xml.call("auto", "concat", "url", "x:", "$ticket"))
+    api.change(model("m", before), server("s", "m", values={"ticket": "hunter2"}))
+    outcome = api.change(model("m", xml.dictionary(xml.var("ticket", type="password"))))
+    assert api.values("s", at=2, reveal=True)["url"] == "x:hunter2"
+    assert api.values("s", at=2)["url"] == MASK
+    assert "hunter2" not in str([outcome, exported(api, at=2), api.read("/revisions/3")])

@@ -39,7 +39,6 @@ def find_secrets(hierarchy: Hierarchy, programs: Mapping[str, Program], earlier:
     """An `earlier` secret that no model declares any more stays one, since its values remain as orphans."""
     declared = {name for program in programs.values() for name in program.rules}
     names = {name for name in earlier if name not in declared}
-    readers: dict[str, set[str]] = {}
     for model, program in programs.items():
         family = [hierarchy.models[name] for name in hierarchy.lineage(model)]
         patterns = [pattern for each in family for pattern in each.secrets]
@@ -48,16 +47,35 @@ def find_secrets(hierarchy: Hierarchy, programs: Mapping[str, Program], earlier:
             guessed = _guessed(variable) and not _matches(name, lifted)
             if variable.type == "password" or guessed or _matches(name, patterns):
                 names.add(name)
+    names = _with_their_readers(names, programs)
+    everywhere = sorted({pattern for model in hierarchy.models.values() for pattern in model.secrets})
+    return Secrets(frozenset(names), frozenset(declared - names), tuple(everywhere))
+
+
+def with_hindsight(then: Secrets, programs: Mapping[str, Program], now: Secrets) -> Secrets:
+    """What is secret now was secret then, with all that the `programs` of then calculated from it."""
+    if then is now:
+        return then
+    names = then.names | now.names
+    if later := [name for name in then.public if name in now]:
+        names |= _with_their_readers(later, programs)
+    return Secrets(names, (then.public | now.public) - names, (*then.patterns, *now.patterns))
+
+
+def _with_their_readers(secrets: Iterable[str], programs: Mapping[str, Program]) -> set[str]:
+    readers: dict[str, set[str]] = {}
+    for program in programs.values():
+        for name, variable in program.schema.variables.items():
             for param in variable.calculation.params if variable.calculation else ():
                 if param.variable:
                     readers.setdefault(param.variable, set()).add(name)
+    names = set(secrets)
     pending = list(names)
     while pending:
         fresh = readers.get(pending.pop(), set()) - names
         names |= fresh
         pending += fresh
-    everywhere = sorted({pattern for model in hierarchy.models.values() for pattern in model.secrets})
-    return Secrets(frozenset(names), frozenset(declared - names), tuple(everywhere))
+    return names
 
 
 def _guessed(variable: Variable) -> bool:

@@ -12,6 +12,7 @@ from galerne import documents
 from galerne.engine.changes.plans import Blank, Plan
 from galerne.engine.definitions import Definition
 from galerne.engine.layers import Entry, Write, differing
+from galerne.engine.secrecy import with_hindsight
 from galerne.engine.values import masked
 from galerne.usecases.sources import fault_document, stored_value
 
@@ -31,8 +32,10 @@ class Paging:
 
 
 def plan_document(plan: Plan, plan_id: str, paging: Paging) -> documents.Plan:
+    earlier = with_hindsight(plan.before.secrets, plan.before.shared.programs, plan.after.secrets)
+
     def shown(name: str, value: Any) -> Any:
-        return masked(value) if name in plan.after.secrets or name in plan.before.secrets else value
+        return masked(value) if name in plan.after.secrets or name in plan.before.secrets or name in earlier else value
 
     differences: dict[tuple[str, Any, Any], list[str]] = {}
     for (name, *sides), servers in plan.differences.items():

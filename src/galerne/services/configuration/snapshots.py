@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 from galerne.engine.definitions import Server, Variant
 from galerne.engine.fleet import Fleet, Shared
 from galerne.engine.layers import Layer, Write
-from galerne.engine.secrecy import Secrets
+from galerne.engine.secrecy import Secrets, with_hindsight
 from galerne.errors import UnavailableError
 from galerne.services.configuration.codec import Codec
 from galerne.services.configuration.store import Store
@@ -92,10 +92,8 @@ class Snapshots:
 
     def _discreet(self, past: Fleet, present: Fleet) -> Fleet:
         """What is secret now was secret then; and what was secret then stays so in that revision."""
-        then, now = past.secrets, present.secrets
-        if then is not now:
-            names = frozenset(name for name in then.public if name in now) | then.names | now.names
-            secrets = Secrets(names, (then.public | now.public) - names, (*then.patterns, *now.patterns))
+        secrets = with_hindsight(past.secrets, past.shared.programs, present.secrets)
+        if secrets is not past.secrets:
             past = replace(past, shared=replace(past.shared, secrets=secrets))
         self._recent = [Fleet(shared=Shared(programs=past.shared.programs)), *self._recent[:3]]
         return past
