@@ -13,7 +13,7 @@ from galerne.services.configuration import tables
 from tests.creole import dictionaries as xml
 from tests.support.engine import model, op, server, set_, variant
 from tests.support.schemas import assert_migrations_match
-from tests.support.small_fleet import OPERATIONS, base_dictionary, exported, galerne, head, reading
+from tests.support.small_fleet import OPERATIONS, base_dictionary, exported, galerne, head, reading, rows
 from tests.support.waiting import wait_until
 
 
@@ -177,3 +177,13 @@ def test_discreet_what_was_calculated_from_a_later_secret_is_masked_in_the_past(
     assert api.values("s", at=2, reveal=True)["url"] == "x:hunter2"
     assert api.values("s", at=2)["url"] == MASK
     assert "hunter2" not in str([outcome, exported(api, at=2), api.read("/revisions/3")])
+
+
+def test_discreet_a_variable_that_comes_back_as_a_secret_is_encrypted_in_the_past(small):
+    api = small.api
+    api.change(model("m", xml.dictionary(xml.var("ticket"))), server("s", "m", values={"ticket": "hunter2"}))
+    api.change(op("reset", "s", variables=["ticket"]), model("m", xml.dictionary(xml.var("other"))))
+    outcome = api.change(model("m", xml.dictionary(xml.var("ticket", type="password"))))
+    assert "hunter2" not in str(rows(small.parts.db))
+    assert "ticket: now secret" in outcome["plan"]["warnings"][0]["message"]
+    assert api.values("s", at=2, reveal=True)["ticket"] == "hunter2"

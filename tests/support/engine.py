@@ -58,6 +58,9 @@ class MemoryWorld:
     def layer_at(self, key, revision):
         return self.fleets[revision].get(key)
 
+    def ever_written(self, variables):
+        return {name for writes in self.written for write in writes for name in write.variables()} & set(variables)
+
     def reports(self, uids):
         return {uid: self.reported[uid] for uid in uids if uid in self.reported}
 

@@ -106,7 +106,7 @@ def _compared(work: Workspace) -> Plan:
         drawn=work.drawn,
     )
     Comparison(work, Reach(work, writes), plan).run()
-    if newly := sorted(newly_secret(plan)):
+    if newly := sorted(newly_secret(plan, work.world)):
         plan.warnings.append(
             Fault(
                 f"{some(newly)}: now secret, and encrypted in the database, past revisions included. Earlier Git "
@@ -116,10 +116,11 @@ def _compared(work: Workspace) -> Plan:
     return plan
 
 
-def newly_secret(plan: Plan) -> set[str]:
+def newly_secret(plan: Plan, world: World) -> set[str]:
     """The names that the change makes secret, and under which a value may have been stored in plain text."""
     before, after = plan.before, plan.after
     if before.secrets is after.secrets:
         return set()
     stored = {n for layers in (before.shared.layers, before.servers) for each in layers.values() for n in each.entries}
+    stored |= world.ever_written(after.secrets.names - before.secrets.names)
     return {name for name in stored | before.secrets.public if name in after.secrets and name not in before.secrets}

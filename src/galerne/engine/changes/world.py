@@ -34,6 +34,9 @@ class World(Protocol):
 
     def layer_at(self, key: str, revision: int) -> Layer | None: ...
 
+    def ever_written(self, variables: Collection[str]) -> set[str]:
+        """Those of the variables that a past revision may have stored."""
+
     def reports(self, uids: Collection[int]) -> Mapping[int, Mapping[str, Value]]:
         """The latest reported values of those of the servers that have any."""
 

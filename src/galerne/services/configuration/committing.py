@@ -102,7 +102,7 @@ class Committer:
         revision, secrets = plan.after.revision, plan.after.secrets
         rows = self.store.rows(revision, plan.writes, secrets)
         models = any(row["key"].startswith("model/") for row in rows)
-        resealing = newly_secret(plan)
+        resealing = newly_secret(plan, world)
         world.keep()
         with self.db.write() as conn:
             self.history.add(conn, plan, author, message, summary)
@@ -163,6 +163,10 @@ class StoredWorld(Flattening):
     def layer_at(self, key: str, revision: int) -> Layer | None:
         with self._read() as conn:
             return self._store.named_at(conn, revision, key)
+
+    def ever_written(self, variables: Collection[str]) -> set[str]:
+        with self._read() as conn:
+            return self._committer.history.ever_touched(conn, variables)
 
     def reports(self, uids: Collection[int]) -> Mapping[int, Mapping[str, Value]]:
         return {uid: report.values for uid, report in self._committer.reports.of(uids).items()}

@@ -119,6 +119,12 @@ class History:
     def variables(self, conn: Connection, revision: int) -> list[str]:
         return sorted(conn.scalars(select(touched.c.variable).where(touched.c.revision == revision)))
 
+    def ever_touched(self, conn: Connection, variables: Iterable[str]) -> set[str]:
+        query = select(touched.c.variable).distinct()
+        return {
+            name for chunk in chunks(variables) for name in conn.scalars(query.where(touched.c.variable.in_(chunk)))
+        }
+
     def written(self, conn: Connection, revision: int) -> Sequence[int]:
         """The uids of the layers that a revision wrote."""
         return conn.scalars(select(layers.c.uid).where(layers.c.revision == revision)).all()
