@@ -3,6 +3,7 @@
 import pytest
 
 from galerne.engine.changes.plans import Blank
+from galerne.errors import ConflictError
 from tests.creole.dictionaries import call, dictionary, var
 from tests.engine.examples import alone
 from tests.support.engine import model, op, reset, server, set_
@@ -129,3 +130,10 @@ def test_a_revert_does_not_alter_what_was_frozen_since(probed):
     probed.report("s")
     plan = probed.do(op("revert", revision=2, skip_conflicts=True), op("restore", "s", revision=1))
     assert (probed.values("s")["realm"], len(plan.skipped)) == ("B", 2)
+
+
+def test_no_lost_update_on_a_variable_that_a_report_also_gave(probed):
+    start = probed.revision
+    probed.report("s", dns=["reported"])
+    probed.do(set_("s", dns=["mine"]), base_revision=start)
+    assert "changed since" in probed.refused(set_("s", dns=["theirs"]), base_revision=start, error=ConflictError)

@@ -119,7 +119,7 @@ def check_base(work: Workspace, writes: Sequence[Write], revision: int) -> None:
         now, then = write.before, past.get(uid)
         assert now
         written = {*write.variables(), *work.intents.get(now.key, ())}
-        since = set(Write(then, now).variables()) - now.probed.keys()
+        since = set(differing(then.entries if then else {}, now.entries))
         for unit in _units(work, now, sorted(written), None):
             if since.intersection(unit):
                 conflicts.setdefault((unit[0], f"it was changed since revision {revision}"), []).append(now.key)
