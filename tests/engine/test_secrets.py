@@ -104,3 +104,20 @@ def test_prune_spares_secrets(box):
     box.do(set_("s", pin="1", note="x", passwd_days=3), set_("t", note="x"))
     box.do(server("s", values={"passwd_days": 3}, prune=True))
     assert (box.stored("s"), box.stored("t")) == ({"pin": "1", "passwd_days": 3}, {"note": "x"})
+
+
+def test_a_mask_keeps_one_item_of_a_cell_that_is_a_list():
+    box = alone(var("user", multi=True) + var("secret_keys", multi=True), group("user", "secret_keys"))
+    box.do(set_("s", user=["ann", "bob"], secret_keys=[["a", "b"], ["c"]]))
+    box.do(set_("s", secret_keys=[[MASK, "new"], [MASK, "d"]]))
+    assert box.values("s")["secret_keys"] == [["a", "new"], ["c", "d"]]
+    assert "which ones to keep" in box.refused(set_("s", secret_keys=[[MASK], MASK]))
+
+
+def test_masks_in_a_shortened_list_are_refused_rather_than_keep_the_wrong_secret(box):
+    box.do(set_("s", secret_keys=["revoked", "good"]))
+    assert "which ones to keep" in box.refused(set_("s", secret_keys=[MASK]))
+    box = alone(var("pin", type="password", multi=True) + var("owner"), group("pin", "owner"))
+    box.do(set_("s", pin=["1", "2"], owner=["ann", "bob"]))
+    assert "which ones to keep" in box.refused(set_("s", pin=[MASK], owner=["bob"]))
+    assert "no secret to keep" in box.refused(set_("s", pin=[MASK] * 3))

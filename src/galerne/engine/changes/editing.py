@@ -172,12 +172,30 @@ def _unmasked(work: Workspace, layer: Layer, name: str, value: Value) -> Value:
     if value == MASK:
         return own.value if own and not own.generated else None
     present = listed(work.flush().shared.resolver_for([name]).resolve(layer).values.get(name))
-    items = listed(value)
+    kept = _kept_items(work, layer, name, listed(value), present)
+    return None if kept == present and own is None else kept
+
+
+def _kept_items(
+    work: Workspace, layer: Layer, name: str, items: tuple[Any, ...], present: tuple[Any, ...]
+) -> tuple[Any, ...]:
+    """Each mask stands for the item at its place. Masks look alike, so a shorter list cannot say which ones went."""
     if MASK in items[len(present) :]:
         work.refuse(layer.key, name, "a mask stands where the list has no secret to keep; give the item")
-        return None
-    kept = tuple(present[index] if item == MASK else item for index, item in enumerate(items))
-    return None if kept == present and own is None else kept
+    elif MASK in items and len(items) < len(present):
+        work.refuse(layer.key, name, "the list is shorter, and masks cannot tell which ones to keep; give the items")
+    else:
+        return tuple(present[index] if item == MASK else item for index, item in enumerate(items))
+    return present
+
+
+def _kept_cell(work: Workspace, layer: Layer, name: str, new: Any, old: Any) -> Any:
+    items = listed(new)
+    if MASK not in items:
+        return new
+    if new == MASK or (old is None and set(items) == {MASK}):  # An empty cell shows its default, masked.
+        return old
+    return _kept_items(work, layer, name, items, listed(old))
 
 
 def _table(
@@ -197,8 +215,10 @@ def _table(
             rows = work.flush().shared.resolver_for([master]).inherited(layer).under(ahead).values.get(master)
     rows = listed(rows)
     if master in secrets:
-        known = unpruned.get(master, ())
-        rows = tuple(known[i] if row == MASK and i < len(known) else row for i, row in enumerate(rows))
+        known = unpruned.get(master)
+        if known is None and MASK in rows:  # The dictionary gives the rows.
+            known = listed(work.flush().shared.resolver_for([master]).resolve(layer).values.get(master))
+        rows = _kept_items(work, layer, master, rows, known or ())
     table: dict[str, Value] = {master: rows}
     for slave in columns[1:]:
         source = unpruned if slave in secrets else present
@@ -219,7 +239,8 @@ def _table(
                     work.refuse(
                         layer.key, slave, f"row {number} is new, so its mask has no secret to keep; give the cell"
                     )
-            cells = tuple(old if MASK in listed(new) else new for old, new in zip(kept, listed(cells), strict=True))
+            pairs = zip(listed(cells), kept, strict=True)
+            cells = tuple(_kept_cell(work, layer, slave, new, old) for new, old in pairs)
         if not program.rules[slave].unsettable or any(cell is not None for cell in kept):
             table[slave] = cells
     return table
