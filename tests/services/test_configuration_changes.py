@@ -1,7 +1,7 @@
 """The promises of a change, on each kind of database, and between two replicas."""
 
 import threading
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack
 
 import pytest
@@ -252,3 +252,18 @@ def test_durable_an_acknowledged_change_survives_kill_9_on_sqlite(tmp_path):
         journal = again.api.read("/journal", kind="change", limit=1000)["entries"]
         assert [entry["revision"] for entry in journal] == list(range(last, 0, -1))
         wait_until(lambda: again.application.versioning.last_revision() == last, "Git")
+
+
+def test_no_lost_update_an_edit_that_comes_while_its_draft_is_saved_is_not_acknowledged(small):
+    api, late = small.api, []
+    path = f"/drafts/{api.post('/servers/a/drafts').json()['draft_id']}"
+    api.patch(path, json={"edits": {"motd": {"value": "first"}}}).raise_for_status()
+    with ThreadPoolExecutor(1) as pool:
+
+        def edit_meanwhile(*_):
+            late.append(pool.submit(api.patch, path, json={"edits": {"motd": {"value": "late"}}}))
+            wait(late, timeout=0.3)
+
+        small.parts.configuration.committer.on_commit.append(edit_meanwhile)
+        api.post(f"{path}/save", json={}).raise_for_status()
+    assert (late[0].result().status_code, api.values("a")["motd"]) == (404, "first")

@@ -104,6 +104,13 @@ class Drafts:
 
     def save(self, draft_id: str, author: str, options: Change, gate: Gate | None = None) -> Outcome:
         """Commits the draft and deletes it, together. `options` gives all of a change but its operations and base."""
+        if options.dry_run:
+            return self._change(draft_id, author, options, gate)
+        # An edit that came between the reading and the deletion would be acknowledged, and lost.
+        with self._committer.alone(), self._db.exclusive("configuration.drafts"):
+            return self._change(draft_id, author, options, gate)
+
+    def _change(self, draft_id: str, author: str, options: Change, gate: Gate | None) -> Outcome:
         draft = self.get(draft_id)
         layer = self._committer.snapshots.current().with_uid(draft.uid)
         if layer is None:
