@@ -1,7 +1,7 @@
 """A schema compiled for resolution: its variables in dependency order, and who depends on whom."""
 
 from collections.abc import Iterable, Mapping
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from graphlib import TopologicalSorter
 
 from galerne.engine.functions import function
@@ -83,7 +83,7 @@ class Program:
                 self._readers.setdefault(name, []).append(rule.name)
             for name in rule.judges:
                 self._judged.setdefault(name, []).append(rule.name)
-        self._reach: dict[str, tuple[int, ...]] = {}
+        self._reach = cache(self._reach_of)
         self.around = lru_cache(maxsize=32)(self._around)
         self.behind = lru_cache(maxsize=32)(self._behind)
 
@@ -100,19 +100,14 @@ class Program:
 
     def affected(self, names: Iterable[str]) -> list[Rule]:
         """What must be looked at again when these variables change, in dependency order."""
-        ranks: set[int] = set()
-        known = self._reach
-        for name in names:
-            reach = known.get(name)
-            if reach is None:
-                if name not in self.names:
-                    continue
-                found = self.followers([name])
-                found.update([judged for follower in found for judged in self._judged.get(follower, ())])
-                reach = known[name] = tuple(self.rank[each] for each in found)
-            ranks.update(reach)
-        order = self.order
-        return [order[rank] for rank in sorted(ranks)]
+        held = self.names.intersection(names)
+        ranks = self._reach(*held) if len(held) == 1 else sorted(set().union(*map(self._reach, held)))
+        return list(map(self.order.__getitem__, ranks))
+
+    def _reach_of(self, name: str) -> list[int]:
+        found = self.followers([name])
+        found.update([judged for follower in found for judged in self._judged.get(follower, ())])
+        return sorted(self.rank[each] for each in found)
 
     def _behind(self, names: frozenset[str]) -> "Program":
         """The smallest program that resolves and judges these variables just as this one does."""

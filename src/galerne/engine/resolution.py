@@ -46,15 +46,15 @@ class Resolution:
 
     def under(self, layer: Layer, ancestors: Callable[[str], Sequence[str]] | None = None) -> "Resolution":
         """This resolution with a stronger layer. `ancestors` gives a variant's lineage, and is for variants only."""
-        names = layer.entries | layer.probed if layer.probed else layer.entries
-        if self.program.names.isdisjoint(names):
+        rules = self.program.affected(layer.entries | layer.probed if layer.probed else layer.entries)
+        if not rules:
             return self
         child = Resolution(self.program, self, layer)
         if ancestors:
             for name, entry in layer.entries.items():
                 if entry.locked and not self._locked_among(name, ancestors(layer.name)):
                     child.locks = child.locks | {name: layer}
-        child._compute(self.program.affected(names), self.values.copy())
+        child._compute(rules, self.values.copy())
         return child
 
     @property
@@ -105,6 +105,8 @@ class Resolution:
 
     @property
     def status(self) -> Status:
+        if not self.problems:
+            return "ok"
         kinds = {problem.kind for problems in self.problems.values() for problem in problems}
         return "invalid" if "invalid" in kinds else "incomplete" if "missing" in kinds else "ok"
 
@@ -161,12 +163,13 @@ class Resolution:
                     doubtful.append(rule)
         self._values = values
         # Checks come last: they may read each other's variables in any order.
+        if not doubtful and not self.problems:
+            return
         problems = {name: found for name, found in self.problems.items() if name not in cells}
         for rule in doubtful:
             if found := judge(rule, cells[rule.name], values, self.row):
                 problems[rule.name] = found
-        if problems or self.problems:
-            self.problems = problems
+        self.problems = problems
 
     def _decide(self, rule: Rule, values: dict[str, Value]) -> Cell:
         if not rule.plain and (cell := self._ruled(rule, values)):

@@ -86,7 +86,7 @@ def plan_document(plan: Plan, plan_id: str, paging: Paging) -> documents.Plan:
 
 
 def _largest_first(groups: Mapping[Any, list[str]], paging: Paging) -> list[tuple[Any, list[str]]]:
-    ordered = sorted(groups.items(), key=lambda group: (-len(group[1]), group[0][0], min(group[1])))
+    ordered = sorted(groups.items(), key=lambda group: (-len(group[1]), group[0][0], group[1][0]))
     return [(key, sorted(names)) for key, names in paging.of(ordered)]
 
 

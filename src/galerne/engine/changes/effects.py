@@ -31,6 +31,8 @@ class _Class:
     intents: list[tuple[str, str]]
     alike: list[str] = field(default_factory=list)
     """Those whose own values play no part."""
+    shielded_alike: list[str] = field(default_factory=list)
+    """Those whose own values play a part, but do not shield them."""
 
 
 class Comparison:
@@ -53,7 +55,8 @@ class Comparison:
         for kin in self._classes.values():
             if kin.alike:
                 self._record(kin.alike, kin.old, kin.new, kin.differing)
-                self._shields(kin.alike, kin.stack, kin.new, kin.intents)
+            if servers := kin.alike + kin.shielded_alike:
+                self._shields(servers, kin.stack, kin.new, kin.intents)
         changed = self._changed
         if reach.deleted or len(changed) < len(reach.after.order) // 10:
             plan.changed = sorted(changed.union(layer.name for layer in reach.deleted))
@@ -124,19 +127,22 @@ class Comparison:
         self._new_problems([server.key], {}, resolution)
 
     def _single(self, kin: _Class, old: Layer, new: Layer) -> None:
-        was, now = kin.old.under(old), kin.new.under(new)
+        was, now, server = kin.old.under(old), kin.new.under(new), new.name
         names = set(kin.differing)
-        for link, shared in ((was, kin.old), (now, kin.new)):
-            if link is not shared:
-                names.update(link.cells)
-        random = self._random(now) if new.uid in self._work.drawn else ()
+        if was is not kin.old:
+            names.update(was.cells)
+        if now is not kin.new:
+            names.update(now.cells)
+        self._record([server], was, now, names, self._random(now) if new.uid in self._work.drawn else ())
         own = self._work.intents.get(new.key, ())
-        self._record([new.name], was, now, names, random)
-        if intents := kin.intents + [(new.key, name) for name in own if name in now.locks]:
-            self._shields([new.name], kin.stack, now, intents)
+        if own or any(name in now.cells for _, name in kin.intents):
+            intents = kin.intents + [(new.key, name) for name in own if name in now.locks]
+            self._shields([server], kin.stack, now, intents)
+        else:
+            kin.shielded_alike.append(server)
         for name in own:
             if (new.key, name) in self._work.spared:
-                self._plan.shielded.setdefault((name, new.key), []).append(new.name)
+                self._plan.shielded.setdefault((name, new.key), []).append(server)
 
     def _random(self, resolution: Resolution) -> set[str]:
         program = resolution.program
