@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import cast
+from typing import Any, cast
 
 import orjson
 
@@ -157,7 +157,7 @@ def _unstorable(name: str, given: Edit, secret: bool) -> str | None:
 def _unmasked(draft: Draft, columns: tuple[str, ...], name: str, edits: Mapping[str, Edit | None]) -> Edit | None:
     """A mask sent back keeps what the draft already holds; if it holds nothing, it stands for the stored secret."""
     given, held = edits[name], draft.edits.get(name)
-    if given is None or held is None or held.reset or MASK not in listed(frozen(given.value)):
+    if given is None or held is None or held.reset or not _holds_mask(frozen(given.value)):
         return given
     if given.value == MASK:
         return given.model_copy(update={"value": held.value})
@@ -165,5 +165,16 @@ def _unmasked(draft: Draft, columns: tuple[str, ...], name: str, edits: Mapping[
     old_rows, new_rows = draft.edits.get(columns[0]), edits.get(columns[0])
     if name != columns[0] and old_rows and new_rows:
         known = aligned(listed(frozen(old_rows.value)), known, listed(frozen(new_rows.value)))
-    kept = tuple(known[i] if item == MASK and i < len(known) and known[i] else item for i, item in enumerate(items))
-    return given.model_copy(update={"value": plain(kept)})
+    return given.model_copy(update={"value": plain(_filled(items, known))})
+
+
+def _holds_mask(value: Any) -> bool:
+    return any(MASK in listed(item) for item in listed(value))
+
+
+def _filled(given: Any, known: Any) -> Any:
+    """Each mask replaced by what is known at its place, down to the items of a cell."""
+    if not isinstance(given, tuple):
+        return known if given == MASK and known else given
+    held = listed(known)
+    return tuple(_filled(item, held[i] if i < len(held) else None) for i, item in enumerate(given))
