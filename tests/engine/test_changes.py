@@ -60,6 +60,7 @@ def test_several_selectors_and_names_are_a_union(box):
         ("group=g", "there is no group 'g'"),
         ("var.ntpp=x", "did you mean 'ntp'"),
         ("status=okay", "did you mean 'ok'"),
+        ("id!=2l", "an id is a whole number"),
     ],
 )
 def test_a_doubtful_selector_refuses_a_write(box, selector, advice):

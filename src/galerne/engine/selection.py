@@ -1,5 +1,6 @@
 """Which servers a selector picks."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 
 from galerne.engine.fleet import Fleet
@@ -66,6 +67,9 @@ def _check_names(requirement: Requirement, hierarchy: Hierarchy, subject: str) -
     if requirement.key in ("model", "variant", "group"):
         for name in requirement.values:
             hierarchy.known(subject, requirement.key, name)
+    ids = requirement.values if requirement.key == "id" and requirement.operator in ("in", "notin") else ()
+    if not all(re.fullmatch("0|[1-9][0-9]*", text) for text in ids):  # `id!=2l` would select the whole fleet.
+        raise InvalidError(f"{subject}: an id is a whole number, with no leading zero")
 
 
 def _test(fleet: Fleet, requirement: Requirement, writing: bool) -> Test:
