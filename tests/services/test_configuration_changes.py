@@ -278,3 +278,20 @@ def test_a_draft_sent_back_keeps_the_secrets_typed_in_cells_that_are_lists(small
     api.patch(path, json={"edits": shown}).raise_for_status()
     api.post(f"{path}/save", json={}).raise_for_status()
     assert api.values("s", reveal=True)["secret_keys"] == [["typed"]]
+
+
+def test_a_shortened_list_of_masks_is_refused_in_a_draft_and_in_a_sheet(small, tmp_path):
+    api, keys = small.api, xml.dictionary(xml.var("secret_keys", multi=True))
+    api.change(model("m", keys), server("s", "m", values={"secret_keys": ["old", "kept"]}))
+    path = f"/drafts/{api.post('/servers/s/drafts').json()['draft_id']}"
+    api.patch(path, json={"edits": {"secret_keys": {"value": ["one", "two"]}}}).raise_for_status()
+    assert api.patch(path, json={"edits": {"secret_keys": {"value": ["********"]}}}).status_code == 422
+    api.patch(path, json={"edits": {"secret_keys": {"value": ["********", "new"]}}}).raise_for_status()
+    api.post(f"{path}/save", json={}).raise_for_status()
+    assert api.values("s", reveal=True)["secret_keys"] == ["one", "new"]
+
+    api.change(set_("s", secret_keys=["a", "b", "c"]))
+    sheet = tmp_path / "keys.csv"
+    sheet.write_text('name;secret_keys\ns;"[""********"", ""d""]"\n')
+    assert "masks cannot tell" in small.run("import", sheet).stderr
+    assert api.values("s", reveal=True)["secret_keys"] == ["a", "b", "c"]

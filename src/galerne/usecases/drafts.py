@@ -177,4 +177,6 @@ def _filled(given: Any, known: Any) -> Any:
     if not isinstance(given, tuple):
         return known if given == MASK and known else given
     held = listed(known)
+    if MASK in given and len(given) < len(held):
+        raise InvalidError("The list is shorter, and masks cannot tell which secrets to keep; give the items")
     return tuple(_filled(item, held[i] if i < len(held) else None) for i, item in enumerate(given))

@@ -168,6 +168,8 @@ class Reconciler:
         present = held_rows(self.now, name)
         if value == MASK:
             return present
+        if len(listed(value)) < len(present):  # Masks cannot tell which items went, so the change will be refused.
+            return value
         return tuple(
             present[at] if item == MASK and at < len(present) else item for at, item in enumerate(listed(value))
         )
