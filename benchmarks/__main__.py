@@ -27,16 +27,9 @@ def beside_peers(tiny):
 
 
 def at_scale(tiny):
-    cases = (
-        [("harder", 30, "postgresql")]
-        if tiny
-        else [
-            (shape, size, database)
-            for shape in ("first", "harder")
-            for database in ("sqlite", "postgresql")
-            for size in (1_000, 10_000, 100_000)
-        ]
-    )
+    kinds = [("first", "sqlite"), ("first", "postgresql"), ("harder", "sqlite")]
+    cases = [(shape, size, database) for shape, database in kinds for size in (1_000, 10_000, 100_000)]
+    cases = [("harder", 30, "postgresql")] if tiny else cases
     rows = []
     for shape, size, database in cases:
         with galerne_runs.loaded(shape, size, database) as run:

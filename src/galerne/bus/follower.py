@@ -7,7 +7,7 @@ from typing import Protocol
 import structlog
 
 from galerne.bus.interface import Bus
-from galerne.bus.messages import ChangeCommitted, ConfigurationRevisions, Revision, Revisions
+from galerne.bus.messages import ChangeCommitted, ConfigurationRevisions, Revision
 from galerne.bus.worker import Worker
 from galerne.errors import GalerneError
 
@@ -50,7 +50,7 @@ class Follower:
         """Takes one batch. True if there is more."""
         last = self._copy.last_revision()
         try:
-            answer = self._ask(last, BATCH, self._documents)
+            answer = self._bus.call(ConfigurationRevisions(after=last, limit=BATCH, documents=self._documents))
         except GalerneError:
             self._compared = False  # It may come back from a backup.
             raise
@@ -84,7 +84,5 @@ class Follower:
         return True
 
     def _same(self, revision: int) -> bool:
-        return all(found.time == self._copy.time_of(revision) for found in self._ask(revision - 1, 1, False).revisions)
-
-    def _ask(self, after: int, limit: int, documents: bool) -> Revisions:
-        return self._bus.call(ConfigurationRevisions(after=after, limit=limit, documents=documents))
+        answer = self._bus.call(ConfigurationRevisions(after=revision - 1, limit=1, contents=False))
+        return all(found.time == self._copy.time_of(revision) for found in answer.revisions)

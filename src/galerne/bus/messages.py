@@ -251,6 +251,7 @@ class ConfigurationRevisions(Call[Revisions]):
     after: Number = 0
     limit: Annotated[int, Field(ge=1, le=1_000)] = 100
     documents: bool = Field(default=True, description="False when the caller will not read the layers' documents")
+    contents: bool = Field(default=True, description="False to get only each one's author, time and message")
 
 
 class ChangeCommitted(Event):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from functools import cached_property
+from sys import intern
 
 from galerne.engine.definitions import Definition, Group, Model, Server, Variant
 from galerne.engine.linearisation import Lineages, merge
@@ -129,4 +130,4 @@ class Hierarchy:
 
 
 def _stack(model: str, lineage: tuple[str, ...]) -> Stack:
-    return (model, *(f"variant/{name}" for name in reversed(lineage)))
+    return (model, *(intern(f"variant/{name}") for name in reversed(lineage)))

@@ -160,6 +160,12 @@ class ConfigurationService:
         fleet = self.snapshots.current()
         numbers = range(request.after + 1, min(fleet.revision, request.after + request.limit) + 1)
         records = self.history.records(numbers)
+        if not request.contents:
+            bare = (records[number] for number in numbers)
+            listed = [
+                messages.Revision(revision=r.revision, author=r.author, time=r.time, message=r.message) for r in bare
+            ]
+            return messages.Revisions(head=fleet.revision, revisions=listed)
         found, names = [], 0
         with self._db.read() as conn:
             for record in (records[number] for number in numbers):
