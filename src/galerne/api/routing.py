@@ -1,7 +1,7 @@
 """What every route does first: authenticate, refuse unknown parameters, and bound the body."""
 
 from collections.abc import Callable, Coroutine, Iterator
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 import orjson
 import pydantic_core
@@ -33,6 +33,21 @@ _REFUSALS: dict[int | str, dict[str, Any]] = {
 }
 
 
+Shortcut = Callable[[Request], Response | None]
+_SHORTCUTS: dict[object, Shortcut] = {}
+Endpoint = TypeVar("Endpoint")
+
+
+def with_shortcut(shortcut: Shortcut) -> Callable[[Endpoint], Endpoint]:
+    """Tried once the caller is known. It spares a route's commonest case the framework's parsing of parameters."""
+
+    def register(endpoint: Endpoint) -> Endpoint:
+        _SHORTCUTS[endpoint] = shortcut
+        return endpoint
+
+    return register
+
+
 class Json(Response):
     media_type = "application/json"
 
@@ -44,7 +59,7 @@ class Route(APIRoute):
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
         known = frozenset(_query_names(self.dependant))
-        extra = self.openapi_extra or {}
+        extra, shortcut = self.openapi_extra or {}, _SHORTCUTS.get(self.endpoint)
         large, anonymous = bool(extra.get("x-large-body")), extra.get("security") == []
 
         async def guarded(request: Request) -> Response:
@@ -60,7 +75,7 @@ class Route(APIRoute):
                 _check_query(request, known)
                 if self.body_field:
                     await _read_json(request, most)
-                response = await handle(request)
+                response = (shortcut and shortcut(request)) or await handle(request)
             except (GalerneError, RequestValidationError, ValidationError, HTTPException):
                 raise
             except Exception as error:  # The server's own log would print its text, which may hold a secret.

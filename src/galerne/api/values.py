@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Iterator
+from functools import partial
 from itertools import islice
 from typing import Annotated, Literal
 
@@ -10,7 +11,7 @@ from fastapi.responses import StreamingResponse
 from starlette.concurrency import run_in_threadpool
 
 from galerne import documents
-from galerne.api.routing import At, Json, Selectors, Who, recalled, router
+from galerne.api.routing import At, Json, Selectors, Who, recalled, router, with_shortcut
 from galerne.api.waiting import Revisions
 from galerne.usecases import explaining, models, values
 from galerne.usecases.caller import Caller
@@ -18,10 +19,35 @@ from galerne.usecases.caller import Caller
 routes = router("Values")
 
 
+def _etags(header: str) -> list[str]:
+    return [tag.strip().removeprefix("W/").strip('"') for tag in header.split(",") if tag]
+
+
+def _answer(reading: values.Reading) -> Response:
+    headers = {"ETag": f'W/"{reading.etag}"', "Cache-Control": "private, no-cache"}
+    return Json(reading.document, headers=headers) if reading.document else Response(None, 304, headers)
+
+
+def _plain_pull(kind: str, request: Request) -> Response | None:
+    if request.scope["query_string"]:
+        return None
+    target, known = f"{kind}/{request.path_params['name']}", _etags(request.headers.get("if-none-match", ""))
+    reading = _from_memory(request.scope["caller"], target, None, known)
+    return _answer(reading) if reading else None
+
+
+def _from_memory(caller: Caller, target: str, reveal: bool | None, known: list[str]) -> values.Reading | None:
+    """A pull that needs no database is answered in the event loop: the trip to a thread costs as much as the work."""
+    if target.startswith("server/") and caller.configuration.snapshots.always_current:
+        return values.read_from_memory(caller, target, reveal, known)
+    return None
+
+
 def _add_routes(kind: Literal["server", "variant", "group"]) -> None:
     path = f"/{kind}s/{{name}}"
 
     @routes.get(f"{path}/values", response_model=documents.Values, name=f"{kind}_values", responses={304: {}})
+    @with_shortcut(partial(_plain_pull, kind))
     async def read(
         request: Request,
         name: str,
@@ -32,7 +58,7 @@ def _add_routes(kind: Literal["server", "variant", "group"]) -> None:
     ) -> Response:
         """The effective values. The weak ETag changes only with them, or with the status."""
         caller: Caller = request.scope["caller"]
-        known = [tag.strip().removeprefix("W/").strip('"') for tag in if_none_match.split(",") if tag]
+        known = _etags(if_none_match)
         revisions: Revisions = request.app.state.revisions
         deadline = asyncio.get_running_loop().time() + wait
         while True:
@@ -41,8 +67,7 @@ def _add_routes(kind: Literal["server", "variant", "group"]) -> None:
             if reading.document or not wait or revisions.closing or not await _comes(upcoming, deadline):
                 break
             caller = await recalled(request)
-        headers = {"ETag": f'W/"{reading.etag}"', "Cache-Control": "private, no-cache"}
-        return Json(reading.document, headers=headers) if reading.document else Response(None, 304, headers)
+        return _answer(reading)
 
     @routes.get(f"{path}/sources", response_model=documents.Sources, name=f"{kind}_sources")
     def sources(caller: Who, name: str, at: At = None, reveal: bool = False) -> Json:
@@ -86,12 +111,8 @@ def _chunks(lines: Iterator[bytes]) -> Iterator[bytes]:
 
 
 async def _read(caller: Caller, target: str, at: str | None, reveal: bool | None, known: list[str]) -> values.Reading:
-    """A pull that needs no database is answered in the event loop: the trip to a thread costs as much as the work."""
-    if at is None and target.startswith("server/") and caller.configuration.snapshots.always_current:
-        reading = values.read_from_memory(caller, target, reveal, known)
-        if reading:
-            return reading
-    return await run_in_threadpool(values.read, caller, target, at, reveal, known)
+    reading = _from_memory(caller, target, reveal, known) if at is None else None
+    return reading or await run_in_threadpool(values.read, caller, target, at, reveal, known)
 
 
 async def _comes(revision: asyncio.Event, deadline: float) -> bool:
