@@ -10,7 +10,7 @@ demo: .venv/.installed
 	$(BIN)/galerne demo --data .demo
 
 test: lint .venv-salt/.installed
-	$(BIN)/pytest -n 3 --dist worksteal $(TESTS)
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal $(TESTS)
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .
