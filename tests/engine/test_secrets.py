@@ -36,7 +36,7 @@ def test_a_variable_is_secret_by_type_name_pattern_or_calculation(box):
 def test_a_name_that_is_secret_in_one_model_is_secret_in_all_and_the_plan_warns(box):
     box.do(set_("s", note="x"))
     plan = box.do(model("other", dictionary(var("note", type="password"))))
-    assert box.fleet.secrets.hidden_in(box.values("s"))["note"] == MASK
+    assert box.fleet.secrets.shown("note", box.values("s")["note"]) == MASK
     assert "note: now secret" in str(plan.warnings[0])
 
 

@@ -26,14 +26,6 @@ class Secrets:
     def shown(self, name: str, value: Any) -> Any:
         return masked(value) if name in self else value
 
-    def hidden_in(self, values: Mapping[str, Any]) -> dict[str, Any]:
-        """A copy of resolved values with the secrets masked."""
-        shown = values.copy() if isinstance(values, dict) else dict(values)
-        for name in self.names:
-            if name in shown:
-                shown[name] = masked(shown[name])
-        return shown
-
 
 def find_secrets(hierarchy: Hierarchy, programs: Mapping[str, Program], earlier: Iterable[str]) -> Secrets:
     """An `earlier` secret that no model declares any more stays one, since its values remain as orphans."""
